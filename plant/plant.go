@@ -1,0 +1,37 @@
+// Package plant connects an agent to the system that it controls: a built-in
+// task, a process in any language, a Gymnasium environment, or your own type.
+package plant
+
+import "context"
+
+// A Plant is a system under control. Its methods are called from one
+// goroutine. It may reuse an Observation's slices at its next call.
+type Plant interface {
+	// Reset starts an episode. A simulated plant draws its start from seed.
+	Reset(ctx context.Context, seed uint64) (Observation, error)
+	// Step applies an action for one period and reports what followed.
+	Step(ctx context.Context, action []float64) (Observation, error)
+}
+
+// An Observation is what a plant reports once a period. Values are in the
+// user's units and in the problem's order. Only State is always required.
+type Observation struct {
+	State []float64
+
+	// Disturbance and Setpoint hold a list for each variable, which runs ahead
+	// from now, its last value held. Where a list is empty, the last one given
+	// carries on or, if there was none, the problem's value or schedule applies.
+	Disturbance [][]float64
+	Setpoint    [][]float64
+
+	// Applied is what the plant really did since the last observation; by
+	// default, the action that it was given. A NaN leaves one action at that.
+	Applied []float64
+
+	Reward *float64 // the plant's own reward for the step that just ended
+	Time   *float64 // the plant's clock, in seconds
+
+	First      bool // starts an episode: no transition leads here
+	Terminated bool // ends an episode by failure or success
+	Truncated  bool // ends an episode for another reason, such as a time limit
+}

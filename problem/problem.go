@@ -1,0 +1,156 @@
+// Package problem describes a control problem: its variables, their bounds,
+// the reward, and the settings of the model, the planner and the learning loop.
+//
+// A Problem is plain data that mirrors the TOML problem file. Write one as a
+// literal or read one with [Load]. A field left at zero takes its default.
+package problem
+
+// A Problem says what to control and what good control is.
+type Problem struct {
+	Step       float64  // seconds between decisions; 0 if unknown
+	Reward     string   // formula; empty if a Go function gives it or the model learns it
+	Done       string   // formula that ends an episode where it is true
+	DoneReward *float64 // added to the last step's reward at such an end
+
+	States       []State
+	Actions      []Action
+	Disturbances []Signal // measured inputs that cannot be chosen
+	Setpoints    []Signal // targets, prices and bounds; the model does not see them
+
+	Plant   Plant
+	Log     Log
+	Model   Model
+	Planner Planner
+	Learn   Learn
+}
+
+// A State is a measured variable that the model predicts.
+type State struct {
+	Name   string
+	Unit   string    // for reports
+	Column string    // in logs: a heading, or a number that counts from 1; by default the name
+	From   string    // formula over a log's columns, in place of Column
+	Range  []float64 // low and high: what is physically possible
+	Limit  []Bound   // low and high: what the controller must keep to
+	Start  *float64  // where a simulation starts without a log
+	Angle  bool      // radians, the same every 2π
+}
+
+// A Bound is one end of a limit: the named setpoint or, with no name, the
+// value, which may be infinite.
+type Bound struct {
+	Value    float64
+	Setpoint string
+}
+
+// An Action is a variable that the controller chooses, from a Range or from a
+// list of Values.
+type Action struct {
+	Name      string
+	Unit      string
+	Column    string
+	From      string
+	Range     []float64 // low and high
+	Values    []float64
+	MaxChange float64 // the most that it may move in a step; 0 for no limit
+	Fallback  string  // number or formula, used when no plan can be trusted
+}
+
+// A Signal is a disturbance or a setpoint. Its Value or Schedule applies where
+// the plant reports none.
+type Signal struct {
+	Name     string
+	Unit     string
+	Column   string
+	From     string
+	Value    *float64
+	Schedule []Change // in order of step, the first at step 0
+	Repeat   int      // the schedule starts over after this many steps; 0 for never
+}
+
+// A Change gives a signal its value from a step of the episode onward.
+type Change struct {
+	Step  int
+	Value float64
+}
+
+// At returns the signal's value at a step of an episode, and false if it has
+// neither a Value nor a Schedule.
+func (s *Signal) At(step int) (float64, bool) {
+	if len(s.Schedule) == 0 {
+		if s.Value == nil {
+			return 0, false
+		}
+		return *s.Value, true
+	}
+	if s.Repeat > 0 {
+		step %= s.Repeat
+	}
+	lo, hi := 0, len(s.Schedule)
+	for hi-lo > 1 {
+		if mid := (lo + hi) / 2; s.Schedule[mid].Step <= step {
+			lo = mid
+		} else {
+			hi = mid
+		}
+	}
+	return s.Schedule[lo].Value, true
+}
+
+// Plant says what is controlled: at most one of Task, Command and Gym.
+type Plant struct {
+	Task         string         // a built-in task
+	Command      []string       // a program that speaks the plant protocol
+	Gym          string         // a Gymnasium environment's ID
+	Kwargs       map[string]any // for gymnasium.make
+	Dir          string         // where Command or Gym runs; Load sets the file's folder
+	EpisodeSteps int            // default 200, or a Gymnasium environment's own limit
+	Timeout      float64        // seconds for a step; default 30, or twice Step if that is more
+	ResetTimeout float64        // seconds for a reset; default 300
+}
+
+// Log says how to read logs.
+type Log struct {
+	Time      string // column of times
+	TimeUnit  string // of numeric times: "s", "ms", "us", "ns", "min", "h" or "d"
+	Episode   string // column whose change starts an episode
+	Decimal   string // "." or ",", where a file leaves it open
+	DateOrder string // "dmy" or "mdy", where a file leaves it open
+	Sheet     string // of a workbook
+}
+
+// Model shapes the ensemble.
+type Model struct {
+	Members  int    // default 5
+	Hidden   []int  // widths of the hidden layers; default 64, 64
+	Noise    string // "gaussian" (default), or "none" for squared error
+	Resample bool   // each member trains on its own sample, drawn with replacement
+	History  int    // rows that the model sees; 0 chooses on validation data
+}
+
+// Planner shapes each decision.
+type Planner struct {
+	Kind       string  // "icem" (default), "cem", "mppi", "shooting", "ilqr" or "base"
+	Horizon    int     // steps ahead; default 20
+	Population int     // candidates in an iteration; default 64
+	Iterations int     // default 3
+	Particles  int     // rollouts of a candidate, rounded up to a multiple of members; default one a member
+	Hold       int     // steps for which each planned action is held; default 1
+	Smoothness float64 // exponent of the sampling noise's 1/f spectrum in iCEM and MPPI; default 2
+	Caution    float64 // standard deviations of the members' returns taken off J
+	Precision  string  // "float32" (default) or "bf16"
+	Deadline   float64 // seconds for a decision; 0 for none
+	MaxNovelty float64 // past it the fallback acts; 0 for no threshold
+}
+
+// Learn shapes the loop of acting and refitting.
+type Learn struct {
+	Random       bool              // base = "random" in the file
+	Base         map[string]string // base policy: a formula for each action
+	Steps        int               // real steps after which a run ends; 0 for no limit
+	BaseSteps    int               // steps under the base policy before the first fit; default 200
+	RetrainEvery *int              // steps between refits; default 50; 0 for never
+	Updates      int               // gradient steps in a refit; 0 scales them to the data
+	Background   *bool             // refit while control goes on; by default only with a Command
+	MaxRows      int               // transitions kept in memory; default 100,000
+}
