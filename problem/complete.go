@@ -1,0 +1,177 @@
+package problem
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/wary/wary/internal/bad"
+)
+
+// Complete checks p, as [Parse] checks a file, and returns a deep copy with every
+// default filled in. Completing that copy changes nothing.
+//
+// The defaults that depend on data or on the plant stay zero: Model.History,
+// Learn.Updates, and Plant.EpisodeSteps with Gym. Learn.Random becomes true only
+// for a built-in task or a Gymnasium environment, where nothing can be damaged.
+func (p *Problem) Complete() (*Problem, error) {
+	q, f := p.complete()
+	if f != nil {
+		return nil, bad.Input("%s", f)
+	}
+	return q, nil
+}
+
+func (p *Problem) complete() (*Problem, *fault) {
+	q := p.clone()
+	var err error
+	if q.Plant.Kwargs, err = cloneKwargs(p.Plant.Kwargs); err != nil {
+		return nil, at("plant.kwargs").fault("%v", err)
+	}
+	q.fillDefaults()
+	return q, q.check()
+}
+
+// clone copies all but Plant.Kwargs.
+func (p *Problem) clone() *Problem {
+	q := *p
+	q.DoneReward = clonePointer(p.DoneReward)
+	q.States = cloneEach(p.States, func(s *State) {
+		s.Range, s.Limit, s.Start = cloneSlice(s.Range), cloneSlice(s.Limit), clonePointer(s.Start)
+	})
+	q.Actions = cloneEach(p.Actions, func(a *Action) {
+		a.Range, a.Values = cloneSlice(a.Range), cloneSlice(a.Values)
+	})
+	detach := func(s *Signal) { s.Value, s.Schedule = clonePointer(s.Value), cloneSlice(s.Schedule) }
+	q.Disturbances, q.Setpoints = cloneEach(p.Disturbances, detach), cloneEach(p.Setpoints, detach)
+	q.Plant.Command = cloneSlice(p.Plant.Command)
+	q.Model.Hidden = cloneSlice(p.Model.Hidden)
+	q.Learn.RetrainEvery, q.Learn.Background = clonePointer(p.Learn.RetrainEvery), clonePointer(p.Learn.Background)
+	if q.Learn.Base = nil; len(p.Learn.Base) > 0 {
+		q.Learn.Base = maps.Clone(p.Learn.Base)
+	}
+	return &q
+}
+
+// cloneSlice returns nil for an empty slice, so that unset has one form.
+func cloneSlice[T any](s []T) []T { return append([]T(nil), s...) }
+
+func cloneEach[T any](s []T, detach func(*T)) []T {
+	s = cloneSlice(s)
+	for i := range s {
+		detach(&s[i])
+	}
+	return s
+}
+
+func clonePointer[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+// cloneKwargs copies by way of TOML, so the copy has the types that a file gives.
+// The values must suit JSON too, in which they reach Python.
+func cloneKwargs(table map[string]any) (map[string]any, error) {
+	if len(table) == 0 {
+		return nil, nil
+	}
+	if _, err := json.Marshal(table); err == nil {
+		if d, err := newDocument("", []byte("v = "+writeKwargs(table))); err == nil {
+			if clone, _ := d.root["v"].(map[string]any); len(clone) == len(table) && isPlain(clone) {
+				return clone, nil
+			}
+		}
+	}
+	return nil, errors.New("may hold only text, finite numbers, true, false, lists and tables")
+}
+
+func isPlain(value any) bool {
+	switch v := value.(type) {
+	case string, int64, float64, bool:
+		return true
+	case []any:
+		return !slices.ContainsFunc(v, func(entry any) bool { return !isPlain(entry) })
+	case map[string]any:
+		return isPlain(slices.Collect(maps.Values(v)))
+	}
+	return false
+}
+
+func (p *Problem) fillDefaults() {
+	defaultColumn := func(column *string, name, from string) {
+		if from == "" {
+			fill(column, name)
+		}
+	}
+	for i, s := range p.States {
+		defaultColumn(&p.States[i].Column, s.Name, s.From)
+	}
+	for i, a := range p.Actions {
+		defaultColumn(&p.Actions[i].Column, a.Name, a.From)
+		slices.Sort(a.Values)
+		p.Actions[i].Values = slices.Compact(a.Values)
+	}
+	for _, signals := range [][]Signal{p.Disturbances, p.Setpoints} {
+		for i, s := range signals {
+			defaultColumn(&signals[i].Column, s.Name, s.From)
+		}
+	}
+	for _, o := range p.options() {
+		*o.value = cmp.Or(canonical(*o.value), o.preset)
+	}
+
+	if p.Plant.Gym == "" {
+		fill(&p.Plant.EpisodeSteps, 200)
+	}
+	fill(&p.Plant.Timeout, max(30, 2*p.Step))
+	fill(&p.Plant.ResetTimeout, 300)
+
+	fill(&p.Model.Members, 5)
+	if p.Model.Hidden == nil {
+		p.Model.Hidden = []int{64, 64}
+	}
+
+	fill(&p.Planner.Horizon, 20)
+	fill(&p.Planner.Population, 64)
+	fill(&p.Planner.Iterations, 3)
+	fill(&p.Planner.Particles, p.Model.Members)
+	if extra := p.Planner.Particles % p.Model.Members; extra > 0 {
+		p.Planner.Particles += p.Model.Members - extra
+	}
+	fill(&p.Planner.Hold, 1)
+	fill(&p.Planner.Smoothness, 2)
+
+	if p.Learn.Base == nil && (p.Plant.Task != "" || p.Plant.Gym != "") {
+		p.Learn.Random = true
+	}
+	fill(&p.Learn.BaseSteps, 200)
+	fill(&p.Learn.RetrainEvery, new(50))
+	fill(&p.Learn.Background, new(p.Plant.Command != nil))
+	fill(&p.Learn.MaxRows, 100_000)
+}
+
+func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
+
+// An option is a setting that takes one of a few words.
+type option struct {
+	key      string
+	value    *string
+	preset   string
+	valid    []string
+}
+
+func (p *Problem) options() []option {
+	return []option{
+		{"plant.task", &p.Plant.Task, "", []string{"pendulum", "cartpole", "swingup", "heater"}},
+		{"log.time_unit", &p.Log.TimeUnit, "", []string{"s", "ms", "us", "ns", "min", "h", "d"}},
+		{"log.decimal", &p.Log.Decimal, "", []string{".", ","}},
+		{"log.date_order", &p.Log.DateOrder, "", []string{"dmy", "mdy"}},
+		{"model.noise", &p.Model.Noise, "gaussian", []string{"gaussian", "none"}},
+		{"planner.kind", &p.Planner.Kind, "icem", []string{"icem", "cem", "mppi", "shooting", "ilqr", "base"}},
+		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16"}},
+	}
+}

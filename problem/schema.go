@@ -1,0 +1,184 @@
+package problem
+
+import (
+	"reflect"
+	"slices"
+)
+
+// This file ties each key of the problem file to its field. Reading, writing and
+// spelling hints all work from it.
+
+// formatVersion rises when a file's meaning changes.
+const formatVersion = 1
+
+// A setting is one key, bound to one field.
+type setting struct {
+	key   string
+	read  func(value any) error
+	write func() string // "" if the field is unset
+}
+
+func bind[T any](key string, field *T, c codec[T]) setting {
+	return setting{
+		key:  key,
+		read: func(value any) (err error) { *field, err = c.read(value); return err },
+		write: func() string {
+			v := reflect.ValueOf(*field)
+			if v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0 {
+				return ""
+			}
+			return c.write(*field)
+		},
+	}
+}
+
+func (p *Problem) settings() []setting {
+	return []setting{
+		bind("step", &p.Step, positive),
+		bind("reward", &p.Reward, formulaText),
+		bind("done", &p.Done, formulaText),
+		bind("done_reward", &p.DoneReward, optional(number)),
+	}
+}
+
+// A group is an array of tables, one for each variable of a kind.
+type group struct {
+	key      string
+	len      int
+	resize   func(n int)
+	settings func(i int) []setting
+}
+
+func bindGroup[V any](key string, variables *[]V, settings func(*V) []setting) group {
+	return group{
+		key:      key,
+		len:      len(*variables),
+		resize:   func(n int) { *variables = make([]V, n) },
+		settings: func(i int) []setting { return settings(&(*variables)[i]) },
+	}
+}
+
+func (p *Problem) groups() []group {
+	return []group{
+		bindGroup("state", &p.States, (*State).settings),
+		bindGroup("action", &p.Actions, (*Action).settings),
+		bindGroup("disturbance", &p.Disturbances, (*Signal).settings),
+		bindGroup("setpoint", &p.Setpoints, (*Signal).settings),
+	}
+}
+
+func variableSettings(name, unit, heading, from *string, more ...setting) []setting {
+	return append([]setting{
+		bind("name", name, text),
+		bind("unit", unit, text),
+		bind("column", heading, column),
+		bind("from", from, formulaText),
+	}, more...)
+}
+
+func (s *State) settings() []setting {
+	return variableSettings(&s.Name, &s.Unit, &s.Column, &s.From,
+		bind("range", &s.Range, list(number, "[0, 150]")),
+		bind("limit", &s.Limit, list(bound, "[-inf, 60]")),
+		bind("start", &s.Start, optional(number)),
+		bind("angle", &s.Angle, flag),
+	)
+}
+
+func (a *Action) settings() []setting {
+	return variableSettings(&a.Name, &a.Unit, &a.Column, &a.From,
+		bind("range", &a.Range, list(number, "[0, 100]")),
+		bind("values", &a.Values, list(number, "[0, 50, 100]")),
+		bind("max_change", &a.MaxChange, positive),
+		bind("fallback", &a.Fallback, formulaText),
+	)
+}
+
+func (s *Signal) settings() []setting {
+	return variableSettings(&s.Name, &s.Unit, &s.Column, &s.From,
+		bind("value", &s.Value, optional(number)),
+		bind("schedule", &s.Schedule, list(change, "[[0, 40], [100, 55]]")),
+		bind("repeat", &s.Repeat, whole),
+	)
+}
+
+// A section is a table of settings.
+type section struct {
+	key      string
+	settings []setting
+}
+
+func (p *Problem) sections() []section {
+	return []section{
+		{"plant", []setting{
+			bind("task", &p.Plant.Task, choice),
+			bind("command", &p.Plant.Command, list(text, `["python3", "rig.py"]`)),
+			bind("gym", &p.Plant.Gym, text),
+			bind("kwargs", &p.Plant.Kwargs, kwargs),
+			bind("dir", &p.Plant.Dir, text),
+			bind("episode_steps", &p.Plant.EpisodeSteps, count),
+			bind("timeout", &p.Plant.Timeout, positive),
+			bind("reset_timeout", &p.Plant.ResetTimeout, positive),
+		}},
+		{"log", []setting{
+			bind("time", &p.Log.Time, column),
+			bind("time_unit", &p.Log.TimeUnit, choice),
+			bind("episode", &p.Log.Episode, column),
+			bind("decimal", &p.Log.Decimal, choice),
+			bind("date_order", &p.Log.DateOrder, choice),
+			bind("sheet", &p.Log.Sheet, column),
+		}},
+		{"model", []setting{
+			bind("members", &p.Model.Members, count),
+			bind("hidden", &p.Model.Hidden, list(whole, "[64, 64]")),
+			bind("noise", &p.Model.Noise, choice),
+			bind("resample", &p.Model.Resample, flag),
+			bind("history", &p.Model.History, history),
+		}},
+		{"planner", []setting{
+			bind("kind", &p.Planner.Kind, choice),
+			bind("horizon", &p.Planner.Horizon, count),
+			bind("population", &p.Planner.Population, count),
+			bind("iterations", &p.Planner.Iterations, count),
+			bind("particles", &p.Planner.Particles, count),
+			bind("hold", &p.Planner.Hold, count),
+			bind("smoothness", &p.Planner.Smoothness, positive),
+			bind("caution", &p.Planner.Caution, number),
+			bind("precision", &p.Planner.Precision, choice),
+			bind("deadline", &p.Planner.Deadline, positive),
+			bind("max_novelty", &p.Planner.MaxNovelty, positive),
+		}},
+		{"learn", []setting{
+			{"base", p.Learn.readBase, p.Learn.writeBase},
+			bind("steps", &p.Learn.Steps, count),
+			bind("base_steps", &p.Learn.BaseSteps, count),
+			bind("retrain_every", &p.Learn.RetrainEvery, optional(whole)),
+			bind("updates", &p.Learn.Updates, count),
+			bind("background", &p.Learn.Background, optional(flag)),
+			bind("max_rows", &p.Learn.MaxRows, count),
+		}},
+	}
+}
+
+func keys(settings []setting) []string {
+	return names(settings, func(s setting) string { return s.key })
+}
+
+// home says where in a file a key belongs, or returns "" if nowhere.
+func home(key string) string {
+	p := Problem{States: make([]State, 1), Actions: make([]Action, 1), Setpoints: make([]Signal, 1)}
+	if key == "format" || slices.Contains(keys(p.settings()), key) {
+		return "at the top of the file, above every [heading]"
+	}
+	for _, s := range p.sections() {
+		if slices.Contains(keys(s.settings), key) {
+			return "under [" + s.key + "]"
+		}
+	}
+	for _, g := range p.groups() {
+		if g.len > 0 && slices.Contains(keys(g.settings(0)), key) {
+			return "under a heading such as [[" + g.key + "]]"
+		}
+	}
+	return ""
+}
