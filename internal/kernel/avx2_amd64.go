@@ -5,7 +5,7 @@
 package kernel
 
 func installAVX2(s *set) {
-	s.matMul = panels{8, []panel{1: matMul16AVX2, 2: matMul24AVX2}}
+	s.matMul = panels{matMul16AVX2}
 	s.transpose = transposeAVX2
 	s.dot = dotAVX2
 	s.peak = peakAVX2
@@ -44,9 +44,6 @@ func installAVX2(s *set) {
 
 //go:noescape
 func matMul16AVX2(c, a, b []float32, ldc, am, ak, ldb, m, k int, add bool)
-
-//go:noescape
-func matMul24AVX2(c, a, b []float32, ldc, am, ak, ldb, m, k int, add bool)
 
 //go:noescape
 func transposeAVX2(dst, src []float32, ldd, lds, n int)

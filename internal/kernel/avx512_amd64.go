@@ -5,8 +5,7 @@
 package kernel
 
 func installAVX512(s *set) {
-	s.matMul = panels{16, []panel{0: matMul16AVX512, 1: matMul32AVX512, 2: matMul48AVX512}}
-	s.transpose = transposeAVX512
+	s.matMul = panels{matMul16AVX512, matMul32AVX512, matMul48AVX512}
 	s.dot = dotAVX512
 	s.peak = peakAVX512
 	s.silu = siluAVX512
@@ -50,9 +49,6 @@ func matMul32AVX512(c, a, b []float32, ldc, am, ak, ldb, m, k int, add bool)
 
 //go:noescape
 func matMul48AVX512(c, a, b []float32, ldc, am, ak, ldb, m, k int, add bool)
-
-//go:noescape
-func transposeAVX512(dst, src []float32, ldd, lds, n int)
 
 //go:noescape
 func dotAVX512(x, y []float32) float32

@@ -50,6 +50,7 @@ func BenchmarkMatMul(b *testing.B) {
 		{"forward", 64, 65, 32, 1, 64, false},
 		{"forward", 64, 65, 16, 1, 64, false},
 		{"forward", 64, 6, 48, 1, 64, false},
+		{"forward", 200, 201, 16, 1, 208, false},
 		{"forward", 200, 201, 256, 1, 208, false},
 		{"backward", 200, 200, 32, 208, 1, false},
 		{"gradient", 201, 32, 208, 32, 1, false},
@@ -57,13 +58,16 @@ func BenchmarkMatMul(b *testing.B) {
 	} {
 		benchEverySet(b, fmt.Sprintf("%s/%dx%dx%d", s.name, s.m, s.k, s.n), func(b *testing.B) {
 			c, w, x := Make(s.m*s.n), filled(s.m*s.am+s.k*s.ak), filled(s.k*s.n)
+			if s.bf16 && !HasBF16() {
+				b.Skip("this set has no bfloat16 instructions")
+			}
 			product, flops := MatMul, 2*s.m*s.k*s.n
 			if s.bf16 {
 				product, flops = MatMulBF16, 2*flops
 			}
 			ns := fastest(b, 1+2e6/flops, func() { product(c, s.n, w, s.am, s.ak, x, s.n, s.m, s.k, s.n) })
 			peak := 0.0
-			for range 200 {
+			for range 2000 {
 				start := time.Now()
 				peak = max(peak, Peak(5000, s.bf16)/float64(time.Since(start)))
 			}
@@ -73,12 +77,20 @@ func BenchmarkMatMul(b *testing.B) {
 	}
 }
 
+func BenchmarkTranspose(b *testing.B) {
+	for _, s := range []struct{ m, n int }{{64, 32}, {208, 256}} {
+		benchEverySet(b, fmt.Sprintf("%dx%d", s.m, s.n), func(b *testing.B) {
+			dst, src := Make(s.m*s.n), filled(s.m*s.n)
+			fastest(b, 10, func() { Transpose(dst, s.m, src, s.n, s.m, s.n) })
+		})
+	}
+}
+
 func BenchmarkElementwise(b *testing.B) {
 	step := AdamStep{Rate: 1e-3, Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8, Scale: 1}
 	for _, c := range append(calls(),
 		call{name: "Adam", run: func(w, g, m, v []float32) { Adam(w, g, m, v, step) }},
 		call{name: "Dot", run: func(_, x, y, _ []float32) { Dot(x, y) }},
-		call{name: "Transpose", run: func(dst, x, _, _ []float32) { Transpose(dst, 16, x, len(x)&^255/16, 16, len(x)&^255/16) }},
 	) {
 		for _, n := range []int{32, 2048} {
 			benchEverySet(b, fmt.Sprint(c.name, "/", n), func(b *testing.B) {

@@ -5,7 +5,7 @@
 package kernel
 
 func installBF16(s *set) {
-	s.matMulBF16 = panels{16, []panel{0: matMul16BF16, 1: matMul32BF16, 2: matMul48BF16}}
+	s.matMulBF16 = panels{matMul16BF16, matMul32BF16, matMul48BF16}
 	s.peakBF16 = peakBF16
 	s.siluPack = siluPackBF16
 }

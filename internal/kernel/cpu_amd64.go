@@ -4,22 +4,23 @@ package kernel
 
 import "golang.org/x/sys/cpu"
 
-func supported() (sets []*set) {
+func supported() []*set {
 	x86 := &cpu.X86
 	if !x86.HasAVX2 || !x86.HasFMA {
 		return nil
 	}
-	if x86.HasAVX512F && x86.HasAVX512DQ && x86.HasAVX512BW {
-		s := twins()
-		s.name = "avx512"
-		installAVX512(s)
-		if s.hasBF16 = x86.HasAVX512BF16; s.hasBF16 {
-			installBF16(s)
-		}
-		sets = append(sets, s)
+	avx2 := twins()
+	avx2.name = "avx2"
+	installAVX2(avx2)
+	if !x86.HasAVX512F || !x86.HasAVX512DQ || !x86.HasAVX512BW {
+		return []*set{avx2}
 	}
-	s := twins()
-	s.name = "avx2"
-	installAVX2(s)
-	return append(sets, s)
+
+	avx512 := *avx2 // whose transpose is the faster
+	avx512.name, avx512.hasBF16 = "avx512", x86.HasAVX512BF16
+	installAVX512(&avx512)
+	if avx512.hasBF16 {
+		installBF16(&avx512)
+	}
+	return []*set{&avx512, avx2}
 }

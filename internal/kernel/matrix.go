@@ -5,11 +5,8 @@ import "math"
 // A panel multiplies all m rows of a by a fixed number of columns of b.
 type panel func(c, a, b []float32, ldc, am, ak, ldb, m, k int, add bool)
 
-// panels are the widths that a set cuts a product into.
-type panels struct {
-	step    int     // in columns
-	byWidth []panel // byWidth[i] is (i+1)*step columns wide
-}
+// panels are the widths that a set cuts a product into: Lanes, 2*Lanes, ...
+type panels []panel
 
 // MatMul sets, for i < m and j < n,
 //
@@ -33,7 +30,7 @@ func MatMulBF16(c []float32, ldc int, a []float32, am, ak int, b []float32, ldb 
 	active.matMulBF16.run(c, a, b, ldc, am, ak, ldb, m, k, n, false)
 }
 
-func (p *panels) run(c, a, b []float32, ldc, am, ak, ldb, m, k, n int, add bool) {
+func (p panels) run(c, a, b []float32, ldc, am, ak, ldb, m, k, n int, add bool) {
 	if n == 0 {
 		return
 	}
@@ -41,17 +38,13 @@ func (p *panels) run(c, a, b []float32, ldc, am, ak, ldb, m, k, n int, add bool)
 		panic("kernel: the matrices do not have the shapes given")
 	}
 	for j := 0; j < n; {
-		i := len(p.byWidth) - 1
-		// A last panel of one step has too few sums to keep the multipliers
-		// busy, so the last two share their columns evenly.
-		if i > 0 && n-j == (i+2)*p.step {
-			i--
+		left := (n - j) / Lanes
+		width := min(left, len(p))
+		if width > 2 && left == width+1 {
+			width-- // the narrowest panel is the slowest, so leave none over
 		}
-		for (i+1)*p.step > n-j {
-			i--
-		}
-		p.byWidth[i](c[j:], a, b[j:], ldc, am, ak, ldb, m, k, add)
-		j += (i + 1) * p.step
+		p[width-1](c[j:], a, b[j:], ldc, am, ak, ldb, m, k, add)
+		j += width * Lanes
 	}
 }
 

@@ -5,7 +5,7 @@
 package kernel
 
 func installNEON(s *set) {
-	s.matMul = panels{16, []panel{0: matMul16NEON}}
+	s.matMul = panels{matMul16NEON}
 	s.transpose = transposeNEON
 	s.dot = dotNEON
 	s.peak = peakNEON

@@ -7,8 +7,8 @@ import "math"
 func twins() *set {
 	return &set{
 		name:       "go",
-		matMul:     panels{Lanes, []panel{matMulGo}},
-		matMulBF16: panels{Lanes, []panel{matMulBF16Go}},
+		matMul:     panels{matMulGo},
+		matMulBF16: panels{matMulBF16Go},
 		transpose:  transposeGo,
 		dot:        dotGo,
 		silu:       siluGo,

@@ -21,11 +21,11 @@ type isa struct {
 	// constant fills a register with copies of a word.
 	constant func(g *gen, dst string, word uint32)
 	pool     []uint32 // the words that constants are read from
-	// broadcastRow fills dst with the float at base + row*stride. It is called
-	// for rows 0, 1, ... in turn, and has t to itself meanwhile.
-	broadcastRow func(g *gen, dst string, row int, base, stride, stride3, t string)
+	// rowAddress returns base + row*stride as an operand for "broadcastRow". It
+	// is called for rows 0, 1, ... in turn, and has t to itself meanwhile.
+	rowAddress func(g *gen, row int, base, stride, stride3, t string) string
 
-	tiles        []tile // of the matrix product, narrowest first
+	tiles        []tile // of the matrix product: one, two, ... cache lines wide
 	light, heavy int    // vectors in flight in an elementwise kernel
 }
 

@@ -28,7 +28,9 @@ func main() {
 
 func everything(g *gen) {
 	g.matMul("matMul", "accumulate")
-	g.transpose()
+	if g.has("loadFour") {
+		g.transpose()
+	}
 	g.dot()
 	g.peak("peak", "accumulate", 2)
 	g.network()

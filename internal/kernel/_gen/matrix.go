@@ -8,18 +8,14 @@ import (
 // matMul emits a panel for each width of tile. product is the operation that
 // adds the product of two vectors to a third.
 func (g *gen) matMul(field, product string) {
-	step := lanes
-	if len(g.tiles) > 1 {
-		step = g.width
-	}
 	var byWidth []string
 	for _, t := range g.tiles {
 		columns := t.vectors * g.width
 		name := g.function(fmt.Sprint("matMul", columns), "c, a, b []float32, ldc, am, ak, ldb, m, k int, add bool", "",
 			func() { g.panel(t, product) })
-		byWidth = append(byWidth, fmt.Sprintf("%d: %s", columns/step-1, name))
+		byWidth = append(byWidth, name)
 	}
-	g.install(field, fmt.Sprintf("panels{%d, []panel{%s}}", step, strings.Join(byWidth, ", ")))
+	g.install(field, "panels{"+strings.Join(byWidth, ", ")+"}")
 }
 
 // panel walks down the rows of c a tile at a time. For each p it loads a row of
@@ -57,7 +53,12 @@ func (g *gen) panel(t tile, product string) {
 				g.emit("load", v, g.at(b, j))
 			}
 			for i := range height {
-				g.broadcastRow(g, aCell, i, a, am, am3, temp)
+				address := g.rowAddress(g, i, a, am, am3, temp)
+				if len(bRow) == 1 && g.has(product+"Row") { // a register would be used only once
+					g.emit(product+"Row", sums[i], address, bRow[0])
+					continue
+				}
+				g.emit("broadcastRow", aCell, address)
 				for j, v := range bRow {
 					g.emit(product, sums[i*t.vectors+j], aCell, v)
 				}

@@ -17,11 +17,11 @@ func neon() *isa {
 		constant: func(g *gen, dst string, word uint32) {
 			g.emit("literal", dst+describe(word), fmt.Sprintf("$0x%08x%08x", word, word))
 		},
-		broadcastRow: func(g *gen, dst string, row int, base, stride, _, t string) {
+		rowAddress: func(g *gen, row int, base, stride, _, t string) string {
 			if row == 0 {
 				g.emit("set", t, base)
 			}
-			g.emit("broadcastNext", dst, t, stride)
+			return "(" + t + ")(" + stride + ")" // the load moves t on
 		},
 		ops: map[string]string{
 			"set":            "MOVD {1}, {0}",
@@ -37,17 +37,17 @@ func neon() *isa {
 			"returnSum":      "faddp V0, V0, V0; faddp V0, V0, V0; FMOVS V0, {0}",
 			"return":         "RET",
 
-			"load":          "FMOVQ {1}, {0}",
-			"loadFour":      "FMOVQ {1}, {0}",
-			"store":         "FMOVQ {1}, {0}",
-			"broadcast":     "FMOVS {1}, {0}; VDUP {0}.S[0], {0}.S4",
-			"broadcastNext": "VLD1R.P ({1})({2}), [{0}.S4]",
-			"literal":       "VMOVQ {1}, {1}, {0}",
-			"copy":          "VMOV {1}.B16, {0}.B16",
-			"zero":          "VMOVI $0, {0}.B16",
-			"addFrom":       "FMOVQ {1}, V31; fadd {0}, {0}, V31",
-			"zipLow":        "VZIP1 {2}.S4, {1}.S4, {0}.S4",
-			"zipHigh":       "VZIP2 {2}.S4, {1}.S4, {0}.S4",
+			"load":         "FMOVQ {1}, {0}",
+			"loadFour":     "FMOVQ {1}, {0}",
+			"store":        "FMOVQ {1}, {0}",
+			"broadcast":    "FMOVS {1}, {0}; VDUP {0}.S[0], {0}.S4",
+			"broadcastRow": "VLD1R.P {1}, [{0}.S4]",
+			"literal":      "VMOVQ {1}, {1}, {0}",
+			"copy":         "VMOV {1}.B16, {0}.B16",
+			"zero":         "VMOVI $0, {0}.B16",
+			"addFrom":      "FMOVQ {1}, V31; fadd {0}, {0}, V31",
+			"zipLow":       "VZIP1 {2}.S4, {1}.S4, {0}.S4",
+			"zipHigh":      "VZIP2 {2}.S4, {1}.S4, {0}.S4",
 
 			"add":        "fadd {0}, {1}, {2}",
 			"sub":        "fsub {0}, {1}, {2}",

@@ -33,14 +33,15 @@ func x86(name string, width int, vectors []string, more map[string]string) *isa 
 		"returnInt":      "MOVQ {1}, {0}",
 		"return":         "VZEROUPPER; RET",
 
-		"load":      "VMOVUPS {1}, {0}",
-		"store":     "VMOVUPS {1}, {0}",
-		"broadcast": "VBROADCASTSS {1}, {0}",
-		"copy":      "VMOVAPS {1}, {0}",
-		"zero":      "VXORPS {0}, {0}, {0}",
-		"addFrom":   "VADDPS {1}, {0}, {0}",
-		"zipLow":    "VUNPCKLPS {2}, {1}, {0}",
-		"zipHigh":   "VUNPCKHPS {2}, {1}, {0}",
+		"load":         "VMOVUPS {1}, {0}",
+		"store":        "VMOVUPS {1}, {0}",
+		"broadcast":    "VBROADCASTSS {1}, {0}",
+		"broadcastRow": "VBROADCASTSS {1}, {0}",
+		"copy":         "VMOVAPS {1}, {0}",
+		"zero":         "VXORPS {0}, {0}, {0}",
+		"addFrom":      "VADDPS {1}, {0}, {0}",
+		"zipLow":       "VUNPCKLPS {2}, {1}, {0}",
+		"zipHigh":      "VUNPCKHPS {2}, {1}, {0}",
 
 		"add":        "VADDPS {2}, {1}, {0}",
 		"sub":        "VSUBPS {2}, {1}, {0}",
@@ -72,7 +73,7 @@ func x86(name string, width int, vectors []string, more map[string]string) *isa 
 			}
 			g.emit("broadcast", dst+describe(word), fmt.Sprintf("pool<>+%d(SB)", 4*slices.Index(g.pool, word)))
 		},
-		broadcastRow: func(g *gen, dst string, row int, base, stride, stride3, t string) {
+		rowAddress: func(g *gen, row int, base, stride, stride3, t string) string {
 			if row == 4 {
 				g.emit("fourAhead", t, base, stride)
 			}
@@ -80,7 +81,7 @@ func x86(name string, width int, vectors []string, more map[string]string) *isa 
 				base = t
 			}
 			index := []string{"", "(" + stride + "*1)", "(" + stride + "*2)", "(" + stride3 + "*1)"}
-			g.emit("broadcast", dst, "("+base+")"+index[row%4])
+			return "(" + base + ")" + index[row%4]
 		},
 	}
 }
@@ -105,22 +106,21 @@ func avx2() *isa {
 		"mergeFour": "VINSERTF128 ${2}, {1}, {0}, {0}",
 		"returnSum": sumY0,
 	})
-	isa.tiles = []tile{{2, []int{6, 4, 1}}, {3, []int{4, 1}}}
+	isa.tiles = []tile{{2, []int{6, 4, 1}}}
 	isa.light, isa.heavy = 1, 2
 	return isa
 }
 
 func avx512() *isa {
 	isa := x86("AVX512", 16, registers("Z", 32), map[string]string{
-		"floor":      "VRNDSCALEPS $9, {1}, {0}",
-		"ifLess":     "VCMPPS $17, {2}, {1}, K1; VBLENDMPS {3}, {4}, K1, {0}",
-		"ifEqual":    "VCMPPS $0, {2}, {1}, K1; VBLENDMPS {3}, {4}, K1, {0}",
-		"loadFour":   "VBROADCASTF32X4 {1}, {0}",
-		"mergeFour":  "VINSERTF32X4 ${2}, {1}, {0}, {0}",
-		"returnSum":  "VEXTRACTF32X8 $1, Z0, Y1; VADDPS Y1, Y0, Y0; " + sumY0,
-		"fraction":   "VREDUCEPS $9, {1}, {0}",
-		"scale":      "VSCALEFPS {2}, {1}, {0}",
-		"reciprocal": "VRCP14PS {1}, {0}",
+		"floor":         "VRNDSCALEPS $9, {1}, {0}",
+		"ifLess":        "VCMPPS $17, {2}, {1}, K1; VBLENDMPS {3}, {4}, K1, {0}",
+		"ifEqual":       "VCMPPS $0, {2}, {1}, K1; VBLENDMPS {3}, {4}, K1, {0}",
+		"accumulateRow": "VFMADD231PS.BCST {1}, {2}, {0}",
+		"returnSum":     "VEXTRACTF32X8 $1, Z0, Y1; VADDPS Y1, Y0, Y0; " + sumY0,
+		"fraction":      "VREDUCEPS $9, {1}, {0}",
+		"scale":         "VSCALEFPS {2}, {1}, {0}",
+		"reciprocal":    "VRCP14PS {1}, {0}",
 	})
 	isa.tiles = []tile{{1, []int{8, 4, 1}}, {2, []int{8, 4, 1}}, {3, []int{8, 4, 1}}}
 	isa.light, isa.heavy = 1, 4
