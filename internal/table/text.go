@@ -1,0 +1,236 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/html/charset"
+)
+
+// spaces, as a separator, stands for any run of white space.
+const spaces = ' '
+
+// text is the source for delimited text. It works line by line, so that a stray
+// quote cannot swallow rows, and leaves quoted cells to encoding/csv.
+type text struct {
+	t       *Table
+	scanner *bufio.Scanner
+	ahead   []string // lines that were read to choose the separator
+	line    int
+	unended bool // the scanner has reached a last line with no line end
+	sep     byte
+	cells   []string
+	quoted  *bufio.Reader
+}
+
+func (t *Table) openText(r io.Reader, size int64) error {
+	r, err := charset.NewReader(r, "text/plain")
+	if err != nil {
+		return unreadable(t.Path, err)
+	}
+	x := &text{t: t, scanner: bufio.NewScanner(r), quoted: bufio.NewReader(nil)}
+	x.scanner.Buffer(make([]byte, 1<<16), maxLine)
+	x.scanner.Split(x.scanLine)
+	read, binary := 0, 0
+	for len(x.ahead) < headRows && read < headBytes && x.scanner.Scan() {
+		line := strings.TrimPrefix(x.scanner.Text(), "\ufeff")
+		x.ahead = append(x.ahead, line)
+		read += len(line) + 1
+		for _, c := range []byte(line) {
+			if c < '\t' {
+				binary++
+			}
+		}
+	}
+	if binary*50 > read && strings.Count(x.ahead[0], "\x00")*3 > len(x.ahead[0]) {
+		return t.errorf("the file is binary, or UTF-16 with no byte-order mark; save it as UTF-8 CSV or as .xlsx")
+	}
+	t.rows = int(size / int64(read+1) * int64(len(x.ahead)+1))
+	x.sep = x.chooseSeparator()
+	t.source, t.spaced = x, x.sep == spaces
+	return t.findLayout()
+}
+
+// scanLine is bufio.ScanLines for lines that end in LF, CRLF or CR.
+func (x *text) scanLine(data []byte, atEOF bool) (int, []byte, error) {
+	for i, c := range data {
+		switch {
+		case c > '\r':
+		case c == '\n':
+			return i + 1, data[:i], nil
+		case c == '\r' && i+1 == len(data) && !atEOF:
+			return 0, nil, nil
+		case c == '\r' && bytes.HasPrefix(data[i+1:], []byte("\n")):
+			return i + 2, data[:i], nil
+		case c == '\r':
+			return i + 1, data[:i], nil
+		}
+	}
+	if atEOF && len(data) > 0 {
+		x.unended = true
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// chooseSeparator returns the separator that leaves the least of the head
+// unexplained as numbers and times. Counting separators would not do: decimal
+// commas can outnumber the semicolons between them.
+func (x *text) chooseSeparator() byte {
+	const candidates, strayCost = "\t;,| ", 8
+	best, least := byte(','), -1
+	for _, sep := range []byte(candidates) {
+		x.sep = sep
+		cost, parted := 0, false
+		for _, line := range x.ahead {
+			cells, _ := x.split(line)
+			for _, cell := range cells {
+				if formOf(cell) != Text {
+					parted = parted || len(cells) > 1
+					continue
+				}
+				for _, c := range cell {
+					if c != ' ' {
+						cost++
+					}
+					if c != ' ' && strings.ContainsRune(candidates, c) {
+						cost += strayCost
+					}
+				}
+			}
+		}
+		if parted && (least < 0 || cost < least) {
+			best, least = sep, cost
+		}
+	}
+	return best
+}
+
+func (x *text) nextLine() (string, error) {
+	x.line++
+	if len(x.ahead) > 0 {
+		line := x.ahead[0]
+		x.ahead = x.ahead[1:]
+		return line, nil
+	}
+	if x.scanner.Err() == nil && x.scanner.Scan() {
+		return x.scanner.Text(), nil
+	}
+	switch err := x.scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return "", x.t.errorAt(x.line, "the line is longer than the limit of %d MB; a log has a line for each moment", maxLine>>20)
+	case err != nil:
+		return "", unreadable(x.t.Path, err)
+	}
+	return "", io.EOF
+}
+
+func (x *text) next() (record, error) {
+	for {
+		line, err := x.nextLine()
+		if err != nil {
+			return record{}, err
+		}
+		first := x.line
+		cells, closed := x.split(line)
+		if !closed {
+			if cells, err = x.finishQuote(line); err != nil {
+				return record{}, err
+			}
+		}
+		if len(cells) > maxColumns {
+			return record{}, x.t.errorAt(first, "%d columns are more than the limit of %d; a log has a line for each moment", len(cells), maxColumns)
+		}
+		if filled(cells) > 0 {
+			return record{cells, first, x.unended && len(x.ahead) == 0}, nil
+		}
+	}
+}
+
+// finishQuote splits a row whose first line ends inside a quoted cell.
+func (x *text) finishQuote(start string) ([]string, error) {
+	first := x.line
+	row := []byte(start)
+	for quotes := 1; quotes%2 == 1 && len(row) < maxLine; {
+		line, err := x.nextLine()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		quotes += strings.Count(line, `"`)
+		row = append(append(row, '\n'), line...)
+	}
+	cells, err := x.unquote(string(row), false)
+	if err != nil {
+		return nil, x.t.errorAt(first, `a cell opens a quote (") that never closes; close or remove it`)
+	}
+	return cells, nil
+}
+
+var paddedQuote = regexp.MustCompile(`" +([\t;,|]|$)`)
+
+// split returns the cells of a line, and false if it ends inside quotes.
+func (x *text) split(line string) (cells []string, closed bool) {
+	if strings.IndexByte(line, '"') >= 0 {
+		cells, err := x.unquote(line, false)
+		if errors.Is(err, csv.ErrQuote) && strings.Count(line, `"`)%2 == 1 {
+			return []string{line}, false
+		} else if err != nil {
+			cells, _ = x.unquote(paddedQuote.ReplaceAllString(line, `"$1`), true)
+		}
+		return cells, true
+	}
+	if x.sep == spaces {
+		x.cells = slices.AppendSeq(x.cells[:0], strings.FieldsFuncSeq(line, func(c rune) bool { return c <= ' ' }))
+		return x.cells, true
+	}
+	x.cells = x.cells[:0]
+	for {
+		i := strings.IndexByte(line, x.sep)
+		if i < 0 {
+			x.cells = append(x.cells, trim(line))
+			return x.cells, true
+		}
+		x.cells = append(x.cells, trim(line[:i]))
+		line = line[i+1:]
+	}
+}
+
+func (x *text) unquote(row string, lazy bool) ([]string, error) {
+	if x.sep == spaces {
+		row = strings.ReplaceAll(trim(row), "\t", " ")
+	}
+	x.quoted.Reset(strings.NewReader(row))
+	r := csv.NewReader(x.quoted)
+	r.Comma, r.LazyQuotes, r.TrimLeadingSpace = rune(x.sep), lazy, x.sep != '\t'
+	cells, err := r.Read()
+	for i, cell := range cells {
+		cells[i] = trim(cell)
+	}
+	return cells, err
+}
+
+// trim removes padding, which includes the NULs of fixed-width exports.
+func trim(s string) string {
+	if n := len(s); n == 0 || s[0]-'!' <= '~'-'!' && s[n-1]-'!' <= '~'-'!' {
+		return s
+	}
+	return strings.TrimFunc(s, func(c rune) bool { return c < ' ' || c == '\ufeff' || unicode.IsSpace(c) })
+}
+
+// filled returns the number of cells up to the last that is not empty.
+func filled(cells []string) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == "" {
+		n--
+	}
+	return n
+}

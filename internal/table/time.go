@@ -1,0 +1,138 @@
+package table
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * 60 * 60
+
+// A moment is a parsed date or time, in seconds since 1970 or since midnight.
+type moment struct {
+	form     Form
+	dmy, mdy float64 // under each order of day and month; NaN where that is impossible
+	short    bool    // a clock like 12:30, taken as hours and minutes
+}
+
+var (
+	namedDates = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2006年1月2日",
+		"2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2/Jan/2006", "2 January 2006", "2006-Jan-2",
+		"Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "Mon, 2 Jan 2006", "Mon Jan 2 2006", "Monday, January 2, 2006",
+	}
+	numberedDates = [][2]string{
+		{"2/1/2006", "1/2/2006"}, {"2.1.2006", "1.2.2006"}, {"2-1-2006", "1-2-2006"},
+		{"2/1/06", "1/2/06"}, {"2.1.06", "1.2.06"},
+	}
+	zones = []string{"Z07:00", "Z0700", "Z07", "Z0700 MST", "MST"}
+)
+
+// A timeParser remembers the last date and zone, which most rows repeat.
+type timeParser struct {
+	date, zone string
+	dmy, mdy   float64
+	offset     float64
+}
+
+func (p *timeParser) parse(cell string) (m moment, ok bool) {
+	if len(cell) > 64 || !strings.ContainsAny(cell, "0123456789") {
+		return m, false
+	}
+	colon := strings.IndexByte(cell, ':')
+	if colon < 0 {
+		ok = p.setDate(cell)
+		return moment{form: Date, dmy: p.dmy, mdy: p.mdy}, ok
+	}
+	start := colon
+	for start > 0 && cell[start-1]-'0' <= 9 {
+		start--
+	}
+	seconds, short, ok := p.parseClock(cell[start:])
+	if !ok || start == 0 {
+		return moment{Clock, seconds, seconds, short}, ok
+	}
+	ok = p.setDate(strings.TrimRight(cell[:start], " T_,"))
+	return moment{form: Stamp, dmy: p.dmy + seconds, mdy: p.mdy + seconds}, ok
+}
+
+func (p *timeParser) setDate(date string) bool {
+	if date == p.date {
+		return date != ""
+	}
+	unix := func(layout string) float64 {
+		at, err := time.Parse(layout, date)
+		if err != nil {
+			return math.NaN()
+		}
+		return float64(at.Unix())
+	}
+	for _, layout := range namedDates {
+		if s := unix(layout); !math.IsNaN(s) {
+			p.date, p.dmy, p.mdy = date, s, s
+			return true
+		}
+	}
+	for _, layouts := range numberedDates {
+		if dmy, mdy := unix(layouts[0]), unix(layouts[1]); !math.IsNaN(dmy) || !math.IsNaN(mdy) {
+			p.date, p.dmy, p.mdy = date, dmy, mdy
+			return true
+		}
+	}
+	return false
+}
+
+// parseClock parses H:MM, H:MM:SS.f or M:SS.f, then AM or PM, then a zone. The
+// hours of an elapsed time may pass 24, which time.Parse would refuse.
+func (p *timeParser) parseClock(s string) (seconds float64, short, ok bool) {
+	end := strings.IndexFunc(s, func(c rune) bool { return (c < '0' || c > ':') && c != '.' && c != ',' })
+	if end < 0 {
+		end = len(s)
+	}
+	fields, lead := 0, 0.0
+	for field := range strings.SplitSeq(s[:end], ":") {
+		v, err := strconv.ParseFloat(strings.Replace(field, ",", ".", 1), 64)
+		if err != nil || fields == 3 || fields > 0 && v >= 61 {
+			return 0, false, false
+		}
+		if fields++; fields == 1 {
+			lead = v
+		}
+		seconds = 60*seconds + v
+	}
+	if short = fields == 2 && !strings.ContainsAny(s[:end], ".,"); short {
+		seconds *= 60
+	}
+	rest := strings.TrimSpace(s[end:])
+	if len(rest) >= 2 && (strings.EqualFold(rest[:2], "AM") || strings.EqualFold(rest[:2], "PM")) {
+		if lead == 12 {
+			seconds -= day / 2
+		}
+		if rest[0]|0x20 == 'p' && lead <= 12 {
+			seconds += day / 2
+		}
+		rest, short = strings.TrimSpace(rest[2:]), false
+	}
+	if rest == "" {
+		return seconds, short, true
+	}
+	ok = p.setZone(rest)
+	return seconds - p.offset, false, ok
+}
+
+// setZone takes an abbreviation with no offset as UTC, whatever this machine's
+// zone is. A change of the clocks then shows as a break in time.
+func (p *timeParser) setZone(zone string) bool {
+	if zone == p.zone {
+		return true
+	}
+	for _, layout := range zones {
+		if at, err := time.ParseInLocation(layout, zone, time.UTC); err == nil {
+			_, offset := at.Zone()
+			p.zone, p.offset = zone, float64(offset)
+			return true
+		}
+	}
+	return false
+}
