@@ -158,10 +158,10 @@ func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
 
 // An option is a setting that takes one of a few words.
 type option struct {
-	key      string
-	value    *string
-	preset   string
-	valid    []string
+	key    string
+	value  *string
+	preset string
+	valid  []string
 }
 
 func (p *Problem) options() []option {
