@@ -22,6 +22,7 @@ type document struct {
 	text      []byte
 	root      map[string]any
 	offsets   map[string]int    // by path: the key's place in text
+	sizes     map[string]int    // by path: the keys of a table, or the tables of an array
 	overrides map[string]string // by path: the KEY=VALUE that set it
 }
 
@@ -38,6 +39,7 @@ func newDocument(name string, text []byte) (*document, error) {
 		text:      bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")),
 		root:      map[string]any{},
 		offsets:   map[string]int{},
+		sizes:     map[string]int{},
 		overrides: map[string]string{},
 	}
 	if err := d.index(); err != nil {
@@ -76,7 +78,6 @@ func (d *document) index() (err error) {
 	var p unstable.Parser
 	p.Reset(d.text)
 	var table string
-	arrays := map[string]int{} // by path: the tables so far
 	for err == nil && p.NextExpression() {
 		switch e := p.Expression(); e.Kind {
 		case unstable.KeyValue:
@@ -87,10 +88,8 @@ func (d *document) index() (err error) {
 			var array string
 			var offset int
 			array, offset, err = d.indexKey("", e.Key())
-			table = join(array, strconv.Itoa(arrays[array]))
-			arrays[array]++
 			if err == nil {
-				err = d.record(table, offset)
+				table, err = d.record(array, strconv.Itoa(d.sizes[array]), offset)
 			}
 		}
 	}
@@ -99,8 +98,8 @@ func (d *document) index() (err error) {
 
 func (d *document) indexKey(path string, key unstable.Iterator) (_ string, offset int, err error) {
 	for err == nil && key.Next() {
-		path, offset = join(path, string(key.Node().Data)), int(key.Node().Raw.Offset)
-		err = d.record(path, offset)
+		offset = int(key.Node().Raw.Offset)
+		path, err = d.record(path, string(key.Node().Data), offset)
 	}
 	return path, offset, err
 }
@@ -126,14 +125,21 @@ func (d *document) indexValue(path string, offset int, value *unstable.Node) err
 	return err
 }
 
-func (d *document) record(path string, offset int) error {
+// record notes a key of a table, and returns its path. Tables have a limit of
+// their own because the decoder compares each key with all its siblings.
+func (d *document) record(table, key string, offset int) (string, error) {
+	path := join(table, key)
 	if _, ok := d.offsets[path]; !ok {
 		d.offsets[path] = offset
+		d.sizes[table]++
 	}
-	if len(d.offsets) > maxKeys {
-		return bad.Input("%s: the file has more than %d keys, the limit", d.line(offset), maxKeys)
+	switch {
+	case d.sizes[table] > maxTableKeys:
+		return "", bad.Input("%s: more than %d entries in one table, the limit", d.line(offset), maxTableKeys)
+	case len(d.offsets) > maxKeys:
+		return "", bad.Input("%s: the file has more than %d keys, the limit", d.line(offset), maxKeys)
 	}
-	return d.checkPath(path, offset)
+	return path, d.checkPath(path, offset)
 }
 
 func (d *document) checkPath(path string, offset int) error {

@@ -4,6 +4,7 @@ package problem
 const (
 	maxFileSize  = 4 << 20
 	maxKeys      = 50_000
+	maxTableKeys = 2048
 	maxKeyLength = 512 // bytes, with the tables that hold it
 	maxNesting   = 16
 

@@ -154,13 +154,14 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 func TestLimits(t *testing.T) {
 	var keys strings.Builder
 	for i := range maxKeys + 1 {
-		fmt.Fprintf(&keys, "k%d = 1\n", i)
+		fmt.Fprintf(&keys, "t%d.k%d = 1\n", i/100, i)
 	}
 	for _, c := range []struct{ text, want string }{
 		{strings.Repeat("#", maxFileSize+1), "p.toml: the file is over 4 MB"},
 		{"\na = " + strings.Repeat("[", 20) + strings.Repeat("]", 20), "p.toml:2: tables and lists nest more than 16 deep"},
 		{strings.Repeat("a.", 100_000) + "a = 1", "nest more than 16 deep"},
 		{keys.String(), "more than 50000 keys"},
+		{strings.ReplaceAll(keys.String(), ".", "_"), "p.toml:2049: more than 2048 entries in one table"},
 		{strings.Repeat("[[state]]\n", 1025), "p.toml:1: state: there are 1025; the limit is 1024"},
 		{"plant.task = 'heater'\nplanner = {population = 1e5, horizon = 1000}", "p.toml:2: planner.population: population × horizon × actions"},
 		{"plant.task = 'heater'\nplanner = {population = 1e5, particles = 1000}", "population × particles"},
