@@ -2,6 +2,7 @@ package formula
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wary/wary/internal/kernel"
 )
@@ -28,20 +29,43 @@ func (v Vec) at(row int) float64 {
 	return v.Scale*float64(v.X[row]) + v.Offset
 }
 
-func (v Vec) plus(c float64) Vec  { return Vec{v.X, v.Scale, v.Offset + c} }
-func (v Vec) times(c float64) Vec { return Vec{v.X, v.Scale * c, v.Offset * c} }
+// A term is a Vec in three words, few enough for the compiler to keep it in
+// registers. With batches this short, copying Vecs costs more than the kernels.
+type term struct {
+	rows          *[]float32 // nil for a scalar
+	scale, offset float64
+}
+
+func (t term) plus(c float64) term  { return term{t.rows, t.scale, t.offset + c} }
+func (t term) times(c float64) term { return term{t.rows, t.scale * c, t.offset * c} }
+
+func (t term) vec() Vec {
+	if t.rows == nil {
+		return Vec{Offset: t.offset}
+	}
+	return Vec{*t.rows, t.scale, t.offset}
+}
+
+// arg is vec().Arg() with no Vec on the way.
+func (t term) arg() kernel.Arg {
+	if t.rows == nil {
+		return kernel.Arg{Offset: float32(t.offset)}
+	}
+	return kernel.Arg{X: *t.rows, Scale: float32(t.scale), Offset: float32(t.offset)}
+}
 
 // A Batch evaluates a formula on many rows at once. It is not safe for
 // concurrent use.
 type Batch struct {
-	f       *Formula
-	values  []Vec     // [node]
-	scratch []float32 // [node][row]
+	f     *Formula
+	terms []term      // [node]
+	rows  [][]float32 // [node][row]: a variable's X, or room for an op's result
 }
 
 // NewBatch returns the workspace for up to maxRows rows.
 func (f *Formula) NewBatch(maxRows int) *Batch {
-	return &Batch{f: f, values: make([]Vec, len(f.tape)), scratch: kernel.Make(len(f.tape) * maxRows)}
+	room := kernel.Make(len(f.tape) * maxRows)
+	return &Batch{f: f, terms: make([]term, len(f.tape)), rows: slices.Collect(slices.Chunk(room, maxRows))}
 }
 
 // Eval returns the formula's value on rows rows, a multiple of [kernel.Lanes],
@@ -52,22 +76,28 @@ func (f *Formula) NewBatch(maxRows int) *Batch {
 // For u == 0.1 to hold of a discrete action, give that action as it is, with a
 // Scale of 1 and no Offset.
 func (b *Batch) Eval(vars []Vec, rows int) Vec {
+	terms := b.terms
 	for i := range b.f.tape {
-		switch n := &b.f.tape[i]; n.op {
+		switch n, dst := &b.f.tape[i], &b.rows[i]; n.op {
 		case opConstant:
-			b.values[i] = Vec{Offset: n.value}
+			terms[i] = term{offset: n.value}
 		case opVariable:
-			b.values[i] = vars[n.slot]
-		default:
-			x, y, cond := b.values[n.x], b.values[n.y], b.values[n.cond]
-			if x.X == nil && y.X == nil && cond.X == nil {
-				b.values[i] = Vec{Offset: n.op.apply(x.Offset, y.Offset, cond.Offset)}
+			if v := &vars[n.slot]; v.X == nil {
+				terms[i] = term{offset: v.Offset}
 			} else {
-				b.values[i] = n.op.applyRows(b.scratch[i*rows:(i+1)*rows], x, y, cond)
+				*dst, terms[i] = v.X, term{dst, v.Scale, v.Offset}
+			}
+		default:
+			x, y, cond := terms[n.x], terms[n.y], terms[n.cond]
+			if x.rows == nil && y.rows == nil && cond.rows == nil {
+				terms[i] = term{offset: n.op.apply(x.offset, y.offset, cond.offset)}
+			} else {
+				*dst = (*dst)[:rows]
+				terms[i] = n.op.applyRows(dst, x, y, cond)
 			}
 		}
 	}
-	return b.values[b.f.result]
+	return terms[b.f.result].vec()
 }
 
 var unaryKernels = [...]kernel.Unary{
@@ -80,23 +110,23 @@ var unaryKernels = [...]kernel.Unary{
 }
 
 // applyRows is apply where some operand has rows. It may put its result in dst.
-func (o op) applyRows(dst []float32, x, y, cond Vec) Vec {
+func (o op) applyRows(dst *[]float32, x, y, cond term) term {
 	switch o {
 	case opAdd:
 		return add(dst, x, y)
 	case opSub:
 		return add(dst, x, y.times(-1))
 	case opMul:
-		if x.X == nil {
+		if x.rows == nil {
 			x, y = y, x
 		}
-		if y.X == nil && finite(y.Offset) {
-			return x.times(y.Offset)
+		if y.rows == nil && finite(y.offset) {
+			return x.times(y.offset)
 		}
 		return map2(kernel.Mul, dst, x, y)
 	case opDiv:
-		if y.X == nil && finite(1/y.Offset) {
-			return Vec{x.X, x.Scale / y.Offset, x.Offset / y.Offset}
+		if y.rows == nil && finite(1/y.offset) {
+			return term{x.rows, x.scale / y.offset, x.offset / y.offset}
 		}
 		return map2(kernel.Div, dst, x, y)
 	case opPow:
@@ -112,95 +142,95 @@ func (o op) applyRows(dst []float32, x, y, cond Vec) Vec {
 	case opGreater, opAtLeast, opEqual, opUnequal:
 		return compare(o, dst, x, y)
 	case opSin, opCos, opWrap:
-		if math.Abs(x.Offset) > math.Pi {
-			x.Offset = wrap(x.Offset)
+		if math.Abs(x.offset) > math.Pi {
+			x.offset = wrap(x.offset)
 		}
 	case opFloor:
-		if finite(x.Offset) {
-			whole := math.Trunc(x.Offset)
+		if finite(x.offset) {
+			whole := math.Trunc(x.offset)
 			return map1(kernel.Floor, dst, x.plus(-whole)).plus(whole)
 		}
 	}
 	return map1(unaryKernels[o], dst, x)
 }
 
-func map1(k kernel.Unary, dst []float32, x Vec) Vec {
-	kernel.Map(k, dst, x.Arg())
-	return Vec{X: dst, Scale: 1}
+func map1(k kernel.Unary, dst *[]float32, x term) term {
+	kernel.Map(k, *dst, x.arg())
+	return term{dst, 1, 0}
 }
 
-func map2(k kernel.Binary, dst []float32, x, y Vec) Vec {
-	kernel.Map2(k, dst, x.Arg(), y.Arg())
-	return Vec{X: dst, Scale: 1}
+func map2(k kernel.Binary, dst *[]float32, x, y term) term {
+	kernel.Map2(k, *dst, x.arg(), y.arg())
+	return term{dst, 1, 0}
 }
 
-func add(dst []float32, x, y Vec) Vec {
+func add(dst *[]float32, x, y term) term {
 	switch {
-	case y.X == nil:
-		return x.plus(y.Offset)
-	case x.X == nil:
-		return y.plus(x.Offset)
+	case y.rows == nil:
+		return x.plus(y.offset)
+	case x.rows == nil:
+		return y.plus(x.offset)
 	}
-	return map2(kernel.Add, dst, Vec{X: x.X, Scale: x.Scale}, Vec{X: y.X, Scale: y.Scale}).plus(x.Offset + y.Offset)
+	return map2(kernel.Add, dst, term{x.rows, x.scale, 0}, term{y.rows, y.scale, 0}).plus(x.offset + y.offset)
 }
 
 // pivot returns an offset to take out of both x and y, where one that they have
 // in common would cost precision, and otherwise 0. It prefers a scalar's, which
 // then comes through min, max or a choice exactly.
-func pivot(x, y Vec) float64 {
+func pivot(x, y term) float64 {
 	switch {
-	case !(math.Abs(x.Offset-y.Offset) < min(math.Abs(x.Offset), math.Abs(y.Offset))):
+	case !(math.Abs(x.offset-y.offset) < min(math.Abs(x.offset), math.Abs(y.offset))):
 		return 0
-	case x.X == nil:
-		return x.Offset
+	case x.rows == nil:
+		return x.offset
 	}
-	return y.Offset
+	return y.offset
 }
 
-func choose(dst []float32, cond, x, y Vec) Vec {
+func choose(dst *[]float32, cond, x, y term) term {
 	switch {
-	case cond.X != nil:
-	case math.IsNaN(cond.Offset):
+	case cond.rows != nil:
+	case math.IsNaN(cond.offset):
 		return cond
-	case cond.Offset != 0:
+	case cond.offset != 0:
 		return x
 	default:
 		return y
 	}
-	if cond.Scale != 1 || cond.Offset != 0 {
+	if cond.scale != 1 || cond.offset != 0 {
 		cond = map1(kernel.Copy, dst, cond)
 	}
 	p := pivot(x, y)
-	kernel.Select(dst, cond.X, x.plus(-p).Arg(), y.plus(-p).Arg())
-	return Vec{dst, 1, p}
+	kernel.Select(*dst, *cond.rows, x.plus(-p).arg(), y.plus(-p).arg())
+	return term{dst, 1, p}
 }
 
 // compare subtracts before it rounds to float32. That makes NaN of two equal
 // infinities, so where both sides may be infinite, a NaN gets a second look.
-func compare(o op, dst []float32, x, y Vec) Vec {
+func compare(o op, dst *[]float32, x, y term) term {
 	result := map1(unaryKernels[o], dst, add(dst, x, y.times(-1)))
-	mayBeInfinite := func(v Vec) bool { return v.X != nil || !finite(v.Offset) }
-	if mayBeInfinite(x) && mayBeInfinite(y) && math.IsNaN(float64(kernel.Dot(dst, dst))) {
+	mayBeInfinite := func(t term) bool { return t.rows != nil || !finite(t.offset) }
+	if mayBeInfinite(x) && mayBeInfinite(y) && math.IsNaN(float64(kernel.Dot(*dst, *dst))) {
 		return rowByRow(o, dst, x, y)
 	}
 	return result
 }
 
 // pow is exp(y·log x) wherever that is right for every row.
-func pow(dst []float32, x, y Vec) Vec {
+func pow(dst *[]float32, x, y term) term {
 	switch {
-	case y.X == nil && finite(y.Offset) && y.Offset != math.Trunc(y.Offset):
-		return map1(kernel.Exp, dst, map1(kernel.Log, dst, x).times(y.Offset))
-	case x.X == nil && finite(x.Offset) && x.Offset > 0 && x.Offset != 1:
-		return map1(kernel.Exp, dst, y.times(math.Log(x.Offset)))
+	case y.rows == nil && finite(y.offset) && y.offset != math.Trunc(y.offset):
+		return map1(kernel.Exp, dst, map1(kernel.Log, dst, x).times(y.offset))
+	case x.rows == nil && finite(x.offset) && x.offset > 0 && x.offset != 1:
+		return map1(kernel.Exp, dst, y.times(math.Log(x.offset)))
 	}
 	return rowByRow(opPow, dst, x, y)
 }
 
 // rowByRow is the slow way, for rare cases that no kernel covers.
-func rowByRow(o op, dst []float32, x, y Vec) Vec {
-	for i := range dst {
-		dst[i] = float32(o.apply(x.at(i), y.at(i), 0))
+func rowByRow(o op, dst *[]float32, x, y term) term {
+	for i := range *dst {
+		(*dst)[i] = float32(o.apply(x.vec().at(i), y.vec().at(i), 0))
 	}
-	return Vec{X: dst, Scale: 1}
+	return term{dst, 1, 0}
 }

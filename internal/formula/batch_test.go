@@ -27,7 +27,9 @@ func checkBatch(t *testing.T, src string, vecs []Vec, rows int, agree func(got, 
 	t.Helper()
 	f := compile(t, src, xyz)
 	before := slices.Concat(vecs[0].X, vecs[1].X)
-	got := f.NewBatch(48).Eval(vecs, rows)
+	b := f.NewBatch(48)
+	b.Eval([]Vec{{}, raw(1), raw(2)}, 16) // Nothing may linger from an earlier call.
+	got := b.Eval(vecs, rows)
 	if !slices.EqualFunc(before, slices.Concat(vecs[0].X, vecs[1].X), func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }) {
 		t.Fatalf("%s wrote to its variables", src)
 	}
