@@ -81,7 +81,8 @@ func timeLikeness(h table.Heading) int {
 // timeColumns are the column of times and, where they are apart, of dates.
 type timeColumns struct {
 	main, date *table.Column
-	guessed    bool // log.time does not name it
+	guessed    bool          // log.time does not name it
+	suspect    *table.Column // failing these, a first column with no name
 }
 
 func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) {
@@ -101,6 +102,10 @@ func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) 
 		}
 	}
 	if main < 0 {
+		i := slices.IndexFunc(headings, func(h table.Heading) bool { return h.Form != table.Missing })
+		if s.Time == "" && i >= 0 && headings[i].Name == "" && headings[i].Form == table.Number && !f.isAsked(i) {
+			times.suspect = f.ask(i, table.Times, o.From, o.To)
+		}
 		return times, nil
 	}
 	beside := func(form table.Form) int {
@@ -127,6 +132,11 @@ func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) 
 // setTime converts the time columns to seconds.
 func (f *file) setTime(times timeColumns, s problem.Log) error {
 	c, date := times.main, cmp.Or(times.date, new(table.Column))
+	if times.suspect != nil && isRegular(times.suspect.Values) {
+		if s := spreadOf(slices.Values(times.suspect.Values)); s.widest > gapAbove*typicalInterval(times.suspect.Values, nil) {
+			f.warnf("%s runs like a time and has gaps, which end no episode unless you set log.time = %d", f.table.Describe(times.suspect.Index), times.suspect.Index+1)
+		}
+	}
 	if c == nil {
 		return nil
 	}
@@ -166,7 +176,7 @@ func (f *file) setTime(times timeColumns, s problem.Log) error {
 			}
 			last = t
 		}
-		if f.time[r] = (t + midnights) * scale; math.Abs(f.time[r]) > 1e300 {
+		if f.time[r] = (t + midnights) * scale; math.Abs(f.time[r]) > table.MaxValue {
 			return bad.Input("%s, line %d, %s: %g is too large for a time", f.path, f.frame.Line[r], f.table.Describe(c.Index), t)
 		}
 	}
@@ -224,6 +234,17 @@ func trend(values []float64, episode *table.Column) (rises, falls, stays int) {
 	return rises, falls, stays
 }
 
+// isRegular reports whether values mostly rise by the same amount, as a time or a counter does.
+func isRegular(values []float64) bool {
+	interval, even := typicalInterval(values, nil), 0
+	for r := 1; r < len(values); r++ {
+		if math.Abs(values[r]-values[r-1]-interval) < 0.2*interval {
+			even++
+		}
+	}
+	return len(values) > 3 && even*5 >= 4*(len(values)-1)
+}
+
 func (f *file) newestFirst() bool {
 	rises, falls, _ := trend(f.time, f.episode)
 	return falls > rises
@@ -245,7 +266,7 @@ func typicalInterval(time []float64, episode *table.Column) float64 {
 	median := steps[(len(steps)-1)/2]
 	steps = slices.DeleteFunc(steps, func(d float64) bool { return d < repeatBelow*median || d > gapAbove*median })
 	mean, sd := stat.PopMeanStdDev(steps, nil)
-	slack := max(0.001*mean, min(0.03*mean, 3*sd/math.Sqrt(float64(len(steps)))))
+	slack := max(0.001*mean, min(0.01*mean, sd), min(0.03*mean, 3*sd/math.Sqrt(float64(len(steps)))))
 	for digits := 1; digits <= 4; digits++ {
 		if round := roundTo(mean, digits); math.Abs(round-mean) <= slack {
 			return round
@@ -277,7 +298,7 @@ func (f *file) pace(step float64) (float64, error) {
 	}
 	hint := ""
 	if f.unit != "" {
-		hint = fmt.Sprintf(", or log.time_unit if the times are not in %s", f.unit)
+		hint = fmt.Sprintf(", or log.time_unit if the times are not in %s (a spreadsheet's dates are in d)", f.unit)
 	}
 	switch ratio := step / f.interval; {
 	case ratio < 1-sameStep:

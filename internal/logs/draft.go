@@ -98,8 +98,9 @@ func (d *draft) survey() (err error) {
 		}
 	}
 
-	if first := d.guesses[0]; times.main == nil && d.settings.Time == "" && first.Name == "" && len(headings) > 2 && first.regular() {
-		times.main = first.column
+	numeric := slices.DeleteFunc(slices.Clone(d.guesses), func(g *guess) bool { return g.n == 0 })
+	if c := times.suspect; c != nil && len(numeric) > 2 && isRegular(c.Values) {
+		times = timeColumns{main: c}
 	}
 	for _, c := range []*table.Column{times.main, times.date} {
 		if c != nil {
@@ -206,7 +207,7 @@ func (d *draft) writeVariables(taken names) {
 	for _, g := range d.with(action) {
 		// Swinging an action across its range costs as much as missing by a tenth of the state's.
 		if weight := 0.01 * math.Pow((states[0].hi-states[0].lo)/(g.hi-g.lo), 2); weight > 0 && weight < math.MaxFloat32 {
-			costs = append(costs, fmt.Sprintf("%.1g*(%s - prev.%[2]s)^2", weight, g.name))
+			costs = append(costs, fmt.Sprintf("%g*(%s - prev.%[2]s)^2", roundTo(weight, 1), g.name))
 		}
 	}
 	d.printf("\n# A guess: hold %s at %s, and move the actions gently.\n", states[0].name, targets[0].name)

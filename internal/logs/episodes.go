@@ -140,7 +140,7 @@ func (f *file) breakBetween(last, r int) (reason string, rows float64) {
 func (f *file) resample(run []int32, elapsed int, o Options) (e series.Episode, origin Origin, ok bool) {
 	const rounding = 1e-6
 	first := 0.0
-	if i, found := slices.BinarySearch(run, int32(f.dataRow(min(o.Anchor, f.rows)))); found {
+	if i, found := slices.BinarySearch(run, int32(f.dataRow(min(o.Anchor, f.rows)))); found && o.Anchor > 0 {
 		first = math.Mod(float64(i), f.ratio)
 	}
 	position := func(t int) float64 {

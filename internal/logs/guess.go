@@ -70,19 +70,6 @@ func (g *guess) stepwise() bool {
 	return g.changes*4 < g.n && g.travel > 0.1*float64(g.changes)*(g.hi-g.lo)
 }
 
-// regular reports whether a column rises about evenly from row to row, as a
-// time or a counter does.
-func (g *guess) regular() bool {
-	values := g.column.Values
-	interval, even := typicalInterval(values, nil), 0
-	for r := 1; r < len(values); r++ {
-		if math.Abs(values[r]-values[r-1]-interval) < 0.2*interval {
-			even++
-		}
-	}
-	return len(values) > 3 && even*10 >= 9*(len(values)-1)
-}
-
 // wraps reports whether a column is an angle that jumps by a turn.
 func (g *guess) wraps() bool {
 	turn := func(v float64) bool { return v > 1.8*math.Pi && v < 2.01*math.Pi }
@@ -105,11 +92,13 @@ func guessRoles(guesses []*guess, rows int, isRun bool) {
 			g.set(unused, "empty")
 		case g.n == 0:
 			g.set(unused, "text")
+		case g.n*2 < rows && g.column.Bad != nil:
+			g.set(unused, "some cells are not numbers")
 		case g.n*2 < rows:
 			g.set(unused, "mostly missing")
 		case g.changes == 0 && named != setpoint:
 			g.set(unused, "constant")
-		case named == "" && g.regular() && g.travel == math.Trunc(g.travel) && g.travel < float64(2*rows) && i == 0:
+		case named == "" && isRegular(g.column.Values) && g.travel == math.Trunc(g.travel) && g.travel < float64(2*rows) && i == 0:
 			g.set(unused, "a counter")
 		case i > 0 && heldOutName.MatchString(table.Fold(g.Stem)) && twin(guesses[:i], g) != nil:
 			g.set(unused, fmt.Sprintf("a second run of %q, for --column", twin(guesses[:i], g).Name))

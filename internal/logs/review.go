@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -93,12 +94,13 @@ func followsLinearly(d *series.Data, i int, s spread) bool {
 	if d.States > mostStates {
 		return false
 	}
-	width, stride, seen := 1+lags*d.States, d.Len()/mostRows+1, 0
+	// Rows are drawn at random, since a stride could fall in with a periodic test signal.
+	width, oneIn, rng := 1+lags*d.States, d.Len()/mostRows+1, rand.New(rand.NewPCG(1, 1))
 	var xs, ys []float64
 	for e := range d.Episodes {
 		for t := lags - 1; t < d.Steps(e); t++ {
 			u := d.Input(e, t)[i]
-			if seen++; seen%stride != 0 || u == s.lo || u == s.hi {
+			if rng.IntN(oneIn) != 0 || u == s.lo || u == s.hi {
 				continue
 			}
 			xs, ys = append(xs, d.Input(e, t-1)[i]), append(ys, u)

@@ -104,6 +104,8 @@ func (c *columnReader) number(n number, at place) (value float64, fault string) 
 	}
 	c.Form = Number
 	switch {
+	case math.Abs(n.value) > MaxValue:
+		return math.NaN(), "is too large for a measurement; if it marks an overload, empty the cell to skip the row"
 	case n.mark == 0, n.mark == c.mark:
 	case n.mark == '.' && c.t.workbook: // stored numbers have a point in every locale
 	case c.mark == 0 && !n.doubtful:

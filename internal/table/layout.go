@@ -203,6 +203,9 @@ func (t *Table) readHeader(above []record, columns []Form) {
 	if names < 0 {
 		return
 	}
+	if slices.ContainsFunc(t.header, isValue) {
+		t.warnf("took line %d as the header, though it holds numbers; if it is data, correct its other cells", above[names].line)
+	}
 	if !t.workbook || len(t.header) > t.width {
 		t.Headings = make([]Heading, len(t.header))
 	}

@@ -23,6 +23,9 @@ const (
 	maxCells    = 200_000_000 // kept from one file
 	maxWorkbook = 1 << 30     // bytes, unzipped
 
+	// MaxValue bounds a number's size, so that sums of them fit a float32.
+	MaxValue = 1e29
+
 	// The layout is judged on the head: this many rows or bytes, whichever is less.
 	headRows  = 1000
 	headBytes = 1 << 20

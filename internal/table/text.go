@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,37 +81,71 @@ func (x *text) scanLine(data []byte, atEOF bool) (int, []byte, error) {
 	return 0, nil, nil
 }
 
-// chooseSeparator returns the separator that leaves the least of the head
-// unexplained as numbers and times. Counting separators would not do: decimal
-// commas can outnumber the semicolons between them.
+const separators = "\t;|, "
+
+// chooseSeparator tries each separator on the head. Commas and spaces also occur
+// within numbers and notes, so any other wins at once if it yields rows of values.
+// Failing that, the winner is the one that leaves the least unexplained.
 func (x *text) chooseSeparator() byte {
-	const candidates, strayCost = "\t;,| ", 8
-	best, least := byte(','), -1
-	for _, sep := range []byte(candidates) {
+	best, least := byte(','), math.MaxInt
+	for _, sep := range []byte(separators) {
 		x.sep = sep
-		cost, parted := 0, false
-		for _, line := range x.ahead {
-			cells, _ := x.split(line)
+		rows, tabular, cost, parted := 0, 0, 0, false
+		for cells := range x.headRows {
+			values := 0
 			for _, cell := range cells {
-				if formOf(cell) != Text {
-					parted = parted || len(cells) > 1
-					continue
-				}
-				for _, c := range cell {
-					if c != ' ' {
-						cost++
-					}
-					if c != ' ' && strings.ContainsRune(candidates, c) {
-						cost += strayCost
-					}
+				form := formOf(cell)
+				if cost += unexplained(cell, form); form > Text {
+					values++
 				}
 			}
+			if rows++; values > 1 {
+				tabular++
+			}
+			parted = parted || values > 0 && len(cells) > 1
 		}
-		if parted && (least < 0 || cost < least) {
+		if sep != ',' && sep != spaces && tabular > 0 && 2*tabular >= rows {
+			return sep
+		}
+		if parted && cost < least {
 			best, least = sep, cost
 		}
 	}
 	return best
+}
+
+// unexplained scores a cell by its text, and above all by separators left in it.
+func unexplained(cell string, form Form) (cost int) {
+	const stray = 8
+	if form == Number {
+		return strings.Count(cell, " ")
+	}
+	for i := 0; form == Text && i < len(cell); i++ {
+		switch {
+		case cell[i] == ' ':
+		case strings.IndexByte(separators, cell[i]) >= 0:
+			cost += stray
+		default:
+			cost++
+		}
+	}
+	return cost
+}
+
+// headRows yields the cells of the lines read ahead, without consuming them.
+func (x *text) headRows(yield func([]string) bool) {
+	for i := 0; i < len(x.ahead); i++ {
+		cells, closed := x.split(x.ahead[i])
+		if !closed {
+			if n := slices.IndexFunc(x.ahead[i+1:], hasOddQuotes); n >= 0 {
+				cells, _ = x.split(strings.Join(x.ahead[i:i+n+2], "\n"))
+				i += n + 1
+			}
+		}
+		if filled(cells) > 0 && !yield(cells) {
+			return
+		}
+	}
 }
 
 func (x *text) nextLine() (string, error) {
@@ -175,13 +210,15 @@ func (x *text) finishQuote(start string) ([]string, error) {
 	return cells, nil
 }
 
+func hasOddQuotes(line string) bool { return strings.Count(line, `"`)%2 == 1 }
+
 var paddedQuote = regexp.MustCompile(`" +([\t;,|]|$)`)
 
 // split returns the cells of a line, and false if it ends inside quotes.
 func (x *text) split(line string) (cells []string, closed bool) {
 	if strings.IndexByte(line, '"') >= 0 {
 		cells, err := x.unquote(line, false)
-		if errors.Is(err, csv.ErrQuote) && strings.Count(line, `"`)%2 == 1 {
+		if errors.Is(err, csv.ErrQuote) && hasOddQuotes(line) {
 			return []string{line}, false
 		} else if err != nil {
 			cells, _ = x.unquote(paddedQuote.ReplaceAllString(line, `"$1`), true)

@@ -25,7 +25,15 @@ type sheet struct {
 	dates map[int]Form // the columns formatted as dates or times
 }
 
-func (t *Table) openWorkbook(r io.Reader) error {
+// contain turns a panic into an error: excelize trusts the indexes in a file.
+func (t *Table) contain(err *error) {
+	if fault := recover(); fault != nil {
+		*err = t.errorf("the workbook is damaged (%v); save it again", fault)
+	}
+}
+
+func (t *Table) openWorkbook(r io.Reader) (err error) {
+	defer t.contain(&err)
 	book, err := excelize.OpenReader(io.LimitReader(r, maxWorkbook), excelize.Options{UnzipSizeLimit: maxWorkbook})
 	if err != nil {
 		return t.errorf("not a readable .xlsx workbook (%v); save it as .xlsx or CSV", err)
@@ -113,7 +121,8 @@ func (s *sheet) rewind(name string) (err error) {
 	return nil
 }
 
-func (s *sheet) next() (record, error) {
+func (s *sheet) next() (_ record, err error) {
+	defer s.t.contain(&err)
 	for s.rows.Next() {
 		s.line++
 		cells, err := s.rows.Columns(excelize.Options{RawCellValue: true})
