@@ -64,7 +64,7 @@ func TestLayouts(t *testing.T) {
 		"text":             "note,Té\n\"a, \"\"b\"\"\nc\",1.5\n5\" pipe,-2.25\n\"x\" ,1234\n",
 		"spaces":           "# u (V)  Té (K)\n  1   1.5\n  2  -2.25\n# paused\n  3   1234\n",
 		"spaces and dates": "time Té\n2025-03-14 08:00:00 1.5\n2025-03-14 08:00:01 -2.25\n2025-03-14 08:00:02 1234\n",
-		"tabs and text":    "note\tTé\nbatch 12\t1.5\nbatch 13\t-2.25\nbatch 14\t1234\n",
+		"tabs and text":    "note\tu\tTé\nbatch 12\t1\t1.5\na, b, c, d\t2\t-2.25\nbatch 14\t3\t1234\n",
 		"joined files":     "u,Té\n1,1.5\nu,Té\n2,-2.25\n3,1234\n",
 		"totals":           "u,Té\n1,1.5\n2,-2.25\n3,1234\nTotal,1233.25\nEnd of file\n",
 	} {
