@@ -1,0 +1,227 @@
+"""Serves a Gymnasium environment over wary's plant protocol.
+
+Two exchanges come before the protocol's own. The first makes the environment
+and describes it, and the second names its variables.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+MAX_STATES = 512
+MAX_VALUES = 256
+HUGE = 1e15  # environments write "no bound" as their type's largest number
+
+
+class Refusal(Exception):
+    """The user asked for something that cannot be done."""
+
+
+class Missing(Exception):
+    """Something has to be installed."""
+
+
+class Link:
+    """The pipes to wary, moved out of reach of the environment and its C libraries."""
+
+    def __init__(self) -> None:
+        self.input: BinaryIO = os.fdopen(os.dup(0), "rb")
+        self.output: BinaryIO = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def requests(self) -> Iterator[Any]:
+        return map(json.loads, self.input)
+
+    def send(self, reply: dict[str, Any]) -> None:
+        self.output.write(json.dumps(reply).encode() + b"\n")
+        self.output.flush()
+
+
+def install(package: str, extra: str) -> Missing:
+    return Missing(
+        f"{package} is not installed for {sys.executable}; run "
+        f'`{sys.executable} -m pip install "{extra}"`, '
+        "or set WARY_PYTHON to a Python that has it"
+    )
+
+
+def untag(value: Any) -> Any:
+    """Restores floats, which are tagged so that 1.0 does not arrive as an int."""
+    if isinstance(value, list):
+        return [untag(v) for v in value]
+    if not isinstance(value, dict):
+        return value
+    if "__float__" in value:
+        return float(value["__float__"])
+    return {k: untag(v) for k, v in value.items()}
+
+
+def make(name: str, kwargs: dict[str, Any]) -> Any:
+    try:
+        import gymnasium
+    except ModuleNotFoundError as e:
+        raise install(e.name or "gymnasium", "gymnasium") from e
+
+    if name.count(":") > 1 or name.startswith((":", ".")):
+        raise Refusal("an ID looks like Pendulum-v1 or module:Env-v0")
+    sys.path.insert(0, os.getcwd())
+    try:
+        return gymnasium.make(name, **kwargs)
+    except (gymnasium.error.DependencyNotInstalled, ModuleNotFoundError) as e:
+        cause = e.__cause__ if isinstance(e.__cause__, ImportError) else e
+        module = str(getattr(cause, "name", None))
+        if ":" in name and name.replace(":", ".").startswith(module + "."):
+            raise Refusal(
+                f"there is no module {module} in {os.getcwd()} or on Python's path"
+            ) from e
+        if module in ("mujoco", "imageio", "glfw"):
+            raise install(module, "gymnasium[mujoco]") from e
+        raise Missing(f"{e} (using {sys.executable})") from e
+    except gymnasium.error.Error as e:
+        raise Refusal(str(e)) from e
+    except TypeError as e:
+        if "argument" in str(e):
+            raise Refusal(f"check plant.kwargs: {e}") from e
+        raise
+
+
+def bounds(box: Any) -> list[dict[str, Any]]:
+    def end(value: Any) -> float | None:
+        # By way of text, so that float32's 0.4 is 0.4.
+        v = float(str(value + 0 if value.dtype.kind == "b" else value))
+        return v if abs(v) < HUGE else None
+
+    return [
+        {"low": end(a), "high": end(b)} for a, b in zip(box.low.flat, box.high.flat)
+    ]
+
+
+def describe_states(space: Any) -> list[dict[str, Any]]:
+    """Lists the bounds of each number in a flattened observation."""
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict):
+        return [s for part in space.values() for s in describe_states(part)]
+    if isinstance(space, spaces.Tuple):
+        return [s for part in space for s in describe_states(part)]
+    if not isinstance(
+        space, (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+    ):
+        raise Refusal(f"it observes a {type(space).__name__}; wary needs a Box or Dict")
+    if space.dtype == "uint8" and len(space.shape or ()) > 1:
+        raise Refusal(
+            f"it observes an image of shape {space.shape}; wary models states, "
+            "so wrap it to observe positions and velocities"
+        )
+    check_size(spaces.flatdim(space))
+    return bounds(spaces.flatten_space(space))
+
+
+def check_size(states: int) -> None:
+    if states > MAX_STATES:
+        raise Refusal(
+            f"it observes {states} numbers, and wary models at most {MAX_STATES}; "
+            "wrap it to observe fewer"
+        )
+
+
+def describe_actions(space: Any) -> list[dict[str, Any]]:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Box) and space.low.dtype.kind == "f":
+        return bounds(space)
+    if isinstance(space, spaces.Box):
+        ends = [(int(a), int(b) + 1) for a, b in zip(space.low.flat, space.high.flat)]
+    elif isinstance(space, spaces.Discrete):
+        ends = [(int(space.start), int(space.start) + int(space.n))]
+    elif isinstance(space, spaces.MultiDiscrete):
+        pairs = zip(space.start.flat, space.nvec.flat)
+        ends = [(int(start), int(start) + int(n)) for start, n in pairs]
+    elif isinstance(space, spaces.MultiBinary):
+        ends = [(0, 2)] * math.prod(space.shape)
+    else:
+        raise Refusal(
+            f"its actions are a {type(space).__name__}; "
+            "wary needs a Box, Discrete, MultiDiscrete or MultiBinary"
+        )
+    if any(stop - start > MAX_VALUES for start, stop in ends):
+        raise Refusal(f"one of its actions has more than {MAX_VALUES} values")
+    return [{"values": list(range(start, stop))} for start, stop in ends]
+
+
+def describe(env: Any) -> dict[str, Any]:
+    states = describe_states(env.observation_space)
+    check_size(len(states))
+    dt = getattr(env.unwrapped, "dt", None)
+    return {
+        "states": states,
+        "actions": describe_actions(env.action_space),
+        "step": dt if isinstance(dt, (int, float)) and 0 < dt < HUGE else 0,
+        "episode_steps": int(getattr(env.spec, "max_episode_steps", None) or 0),
+    }
+
+
+def serve(env: Any, link: Link) -> None:
+    import numpy as np
+    from gymnasium.spaces import Discrete, flatten
+
+    observed, space = env.observation_space, env.action_space
+    states: list[str] = []
+    actions: list[str] = []
+
+    def state(observation: Any) -> dict[str, float]:
+        values = np.asarray(flatten(observed, observation), float).tolist()
+        if len(values) != len(states):
+            raise ValueError(f"{len(values)} numbers do not fit the space {observed}")
+        return dict(zip(states, values))
+
+    for request in link.requests():
+        if request["op"] == "step":
+            action = np.array([request["action"][a] for a in actions], space.dtype)
+            observation, reward, terminated, truncated, _ = env.step(
+                int(action[0])
+                if isinstance(space, Discrete)
+                else action.reshape(space.shape)
+            )
+            link.send(
+                {
+                    "state": state(observation),
+                    "reward": float(np.asarray(reward).item()),
+                    "terminated": bool(terminated),
+                    "truncated": bool(truncated),
+                }
+            )
+        elif request["op"] == "reset":
+            observation, _ = env.reset(seed=request["seed"])
+            link.send({"state": state(observation)})
+        elif request["op"] == "name":
+            states, actions = request["states"], request["actions"]
+            link.send({})
+
+
+def main() -> None:
+    link = Link()
+    link.send({})  # until now, a request would have gone to sys.stdin's buffer
+    env = None
+    try:
+        request = next(link.requests())
+        env = make(request["id"], untag(request["kwargs"]))
+        link.send(describe(env))
+        serve(env, link)
+    except Refusal as e:
+        link.send({"refusal": str(e)})
+    except Missing as e:
+        link.send({"missing": str(e)})
+    finally:
+        if env is not None:
+            env.close()
+
+
+if __name__ == "__main__":
+    main()
