@@ -1,0 +1,92 @@
+// Package dynamics fits, stores and questions an ensemble of neural networks
+// that predict a plant's next state. Values are in the user's units, and in the
+// order in which the problem lists its variables.
+package dynamics
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/series"
+	"github.com/wary/wary/problem"
+)
+
+// A Model is a fitted ensemble, from [Fit], [Load] or an agent. It never
+// changes, and is safe for concurrent use.
+type Model ensemble.Model
+
+func (m *Model) inner() *ensemble.Model { return (*ensemble.Model)(m) }
+
+// A Row holds a measured state, and what acted on the plant from that moment.
+type Row struct {
+	State, Action, Disturbance []float64
+}
+
+// Options are the settings of a fit that are not the problem's.
+type Options struct {
+	Seed    uint64
+	Workers int // default: one a core; the result does not depend on it
+}
+
+// Fit trains an ensemble on episodes of consecutive rows. An episode's last row
+// needs only its state. It chooses the history and when to stop on held-out
+// blocks of time, and takes seconds.
+func Fit(ctx context.Context, p *problem.Problem, episodes [][]Row, o Options) (*Model, error) {
+	p, err := p.Complete()
+	if err != nil {
+		return nil, err
+	}
+	d := &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}
+	for e, rows := range episodes {
+		if len(rows) < 2 {
+			continue
+		}
+		w, err := window(p, rows, false)
+		if err != nil {
+			return nil, fmt.Errorf("episode %d: %w", e, err)
+		}
+		d.Episodes = append(d.Episodes, series.Episode{State: w.State, Input: w.Input})
+	}
+	m, err := ensemble.Fit(ctx, p, d, ensemble.Options{Seed: o.Seed, Pool: pool.New(o.Workers)})
+	if err != nil {
+		return nil, err
+	}
+	return (*Model)(m), nil
+}
+
+// window checks rows and lays them end to end.
+func window(p *problem.Problem, rows []Row, lastActs bool) (w ensemble.Window, err error) {
+	add := func(to []float64, t int, field string, values []float64, want int) []float64 {
+		if err == nil && len(values) != want {
+			err = fmt.Errorf("row %d: %s has %d values, and the problem has %d", t, field, len(values), want)
+		} else if err == nil && slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) <= ensemble.MaxValue) }) {
+			err = fmt.Errorf("row %d: %s is %v; values must be finite, and at most %g", t, field, values, ensemble.MaxValue)
+		}
+		return append(to, values...)
+	}
+	for t, row := range rows {
+		w.State = add(w.State, t, "State", row.State, len(p.States))
+		if lastActs || t < len(rows)-1 {
+			w.Input = add(w.Input, t, "Action", row.Action, len(p.Actions))
+			w.Input = add(w.Input, t, "Disturbance", row.Disturbance, len(p.Disturbances))
+		}
+	}
+	return w, err
+}
+
+// Load reads a model's file.
+func Load(path string) (*Model, error) {
+	m, err := ensemble.Load(path)
+	return (*Model)(m), err
+}
+
+// Save writes one safetensors file, which it replaces atomically. The file
+// holds a sample of the training rows: share it as you would the logs.
+func (m *Model) Save(path string) error { return m.inner().Save(path) }
+
+// History returns the number of rows that a prediction reads.
+func (m *Model) History() int { return m.inner().History() }

@@ -1,0 +1,137 @@
+package ensemble
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/lsq"
+	"github.com/wary/wary/internal/nn"
+	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/seed"
+	"github.com/wary/wary/internal/series"
+)
+
+// A trainer runs the members' learners on all cores.
+type trainer struct {
+	*Model
+	ctx      context.Context
+	pool     *pool.Pool
+	learners []*learner
+	lesson   lesson
+}
+
+// A lesson is a stretch of training.
+type lesson struct {
+	updates     int
+	rollout     int
+	first, last float64 // learning rates; it falls in a straight line
+	newest      int     // so many of the last transitions are drawn more often
+}
+
+// chunk is the number of updates in a task. Members do not divide evenly over
+// cores, so they take turns.
+const chunk = 5
+
+func (m *Model) newTrainer(ctx context.Context, o Options, rows, rollout int) *trainer {
+	t := &trainer{Model: m, ctx: ctx, pool: o.Pool}
+	for i, net := range m.members {
+		t.learners = append(t.learners, m.newLearner(net, seed.Rand(o.Seed, i, 1), rows, rollout))
+	}
+	return t
+}
+
+func (t *trainer) use(d *series.Data, starts []start) {
+	for _, l := range t.learners {
+		l.use(d, starts)
+	}
+}
+
+func (t *trainer) teach(l lesson) error {
+	t.lesson = l
+	for _, member := range t.learners {
+		member.updates = 0
+	}
+	t.pool.Do(len(t.learners)*((l.updates+chunk-1)/chunk), t)
+	t.training.Updates += l.updates
+	return t.ctx.Err()
+}
+
+// Run gives one member its next few updates.
+func (t *trainer) Run(_, task int) {
+	if t.ctx.Err() != nil {
+		return
+	}
+	l, plan := t.learners[task%len(t.learners)], &t.lesson
+	l.Lock()
+	defer l.Unlock()
+	for range min(chunk, plan.updates-l.updates) {
+		l.draw(plan.newest)
+		l.gradient(plan.rollout)
+		rate := plan.first + (plan.last-plan.first)*float64(l.updates)/float64(plan.updates)
+		l.adam.Step(l.net, rate, tune("DECAY", 0.02))
+		l.updates++
+	}
+	if l.average != nil {
+		share := float32(tune("EMA", 0.1))
+		kernel.Map2(kernel.Add, l.average.W, kernel.Arg{X: l.average.W, Scale: 1 - share}, kernel.Arg{X: l.net.W, Scale: share})
+	}
+	if t.pool.Workers() < runtime.NumCPU() {
+		runtime.Gosched() // a fit in the background lets a decision by
+	}
+}
+
+// initialise gives each member its own random hidden layers, beside a linear
+// path that starts at the least-squares fit: training begins from a linear
+// model and has only to improve on it.
+func (m *Model) initialise(d *series.Data, starts []start, parent uint64) {
+	features := m.features()
+	system := lsq.New(1+features, m.states)
+	b := batch{Model: m, rows: kernel.Lanes, x: kernel.Make(features * kernel.Lanes), z: kernel.Make(m.states * kernel.Lanes)}
+	x, y := make([]float64, 1+features), make([]float64, m.states)
+	x[0] = 1
+	for starts = atMost(starts, min(lsq.Affordable(features), 50_000)); len(starts) > 0; {
+		some := starts[:min(b.rows, len(starts))]
+		starts = starts[len(some):]
+		b.gather(d, some)
+		b.encode()
+		for row, at := range some {
+			for i := range features {
+				x[1+i] = float64(b.x[i*b.rows+row])
+			}
+			for s := range y {
+				y[s] = float64(m.change(at.window(d).State, int(at.t), s))
+			}
+			system.Add(x, y)
+		}
+	}
+	linear := system.Solve(1+features, tune("RIDGE", 1))
+
+	m.members = make([]*nn.Net, m.problem.Model.Members)
+	for i := range m.members {
+		net := m.newNet()
+		net.Randomize(seed.Rand(parent, i, 0), tune("GAIN", 0.1))
+		for r := range 1 + features {
+			for s, w := range linear.RawRowView(r) {
+				net.Last().Row(r)[s] = float32(w)
+			}
+		}
+		bias := net.Last().Row(0)
+		for s := m.states; m.gaussian && s < 2*m.states; s++ {
+			bias[s] = 1 // a deviation of a third of the typical change
+		}
+		if m.ending > 0 {
+			bias[m.ending] = -3
+		}
+		m.members[i] = net
+	}
+}
+
+// gather loads a start into each row; the last start fills any rows left over.
+func (b *batch) gather(d *series.Data, starts []start) {
+	for row := range b.rows {
+		at := starts[min(row, len(starts)-1)]
+		b.load(row, at.window(d), int(at.t))
+		b.loadInput(row, at.window(d), int(at.t))
+	}
+}
