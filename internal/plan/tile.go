@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/formula"
+	"github.com/wary/wary/internal/kernel"
+)
+
+// A tile is one worker's space for a few dozen rollouts, small enough that the
+// whole horizon runs in cache.
+type tile struct {
+	*scorer
+	rollout      Rollout
+	reward, done *formula.Batch
+
+	vars   []formula.Vec
+	scalar []float64    // one row of vars, for a reward function
+	values [2][]float32 // [action][row]: discrete actions in the user's units, at even and odd steps
+	rows   int
+
+	total, alive, over, term []float32 // [row]
+}
+
+func newTile(s *scorer) *tile {
+	const n = ensemble.MaxRows
+	t := &tile{
+		scorer: s, rollout: s.model.NewRollout(s.settings.Precision == "bf16"),
+		vars: make([]formula.Vec, s.Len()), scalar: make([]float64, s.Len()),
+		values: [2][]float32{kernel.Make(len(s.Actions) * n), kernel.Make(len(s.Actions) * n)},
+		total:  kernel.Make(n), alive: kernel.Make(n), over: kernel.Make(n), term: kernel.Make(n),
+	}
+	if s.Objective.reward != nil {
+		t.reward = s.Objective.reward.NewBatch(n)
+	}
+	if s.Objective.done != nil {
+		t.done = s.Objective.done.NewBatch(n)
+	}
+	return t
+}
+
+// roll follows one particle, which stays with one member, for the candidates
+// that start at from.
+func (t *tile) roll(particle, from int, returns []float64, excess []float32) {
+	t.rows = len(returns)
+	t.total, t.alive, t.over, t.term = t.total[:t.rows], t.alive[:t.rows], t.over[:t.rows], t.term[:t.rows]
+	clear(t.total)
+	clear(t.over)
+	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
+
+	r, states := t.rollout, len(t.model.Scale)
+	r.Start(particle/(t.particles/t.model.Members), t.rows, t.in.Past, t.in.Offset)
+	t.readStates()
+	setScalars(t.vars[t.Action():], t.in.Previous)
+	var shared float64 // the part of the return that every row has, kept in float64
+	for step := range t.space.horizon {
+		t.advance(step, from)
+		var noise []float32
+		if t.noise != nil {
+			noise = t.noise[(particle*t.space.horizon+step)*states:][:states]
+		}
+		r.Step(t.vars[t.Action():t.Setpoint()], noise)
+		t.readStates()
+		shared += t.earn()
+		t.measureExcess(step)
+	}
+	for k, v := range t.total {
+		returns[k] = shared + float64(v)
+	}
+	copy(excess, t.over)
+}
+
+func (t *tile) readStates() {
+	next := t.vars[t.NextState():]
+	for s := range t.States {
+		next[s] = t.rollout.State(s)
+	}
+}
+
+func setScalars(vars []formula.Vec, values []float64) {
+	for i, v := range values {
+		vars[i] = formula.Vec{Offset: v}
+	}
+}
+
+// advance sets every variable of a step but the next state.
+func (t *tile) advance(step, from int) {
+	d, p := len(t.Disturbances), len(t.Setpoints)
+	actions := t.vars[t.Action():t.Disturbance()]
+	copy(t.vars, t.vars[t.NextState():t.NextSetpoint()])
+	copy(t.vars[t.PrevAction():], actions)
+	setScalars(t.vars[t.Disturbance():], t.in.Disturbance[step*d:][:d])
+	setScalars(t.vars[t.Setpoint():], t.in.Setpoint[step*p:][:p])
+	setScalars(t.vars[t.NextSetpoint():], t.in.Setpoint[(step+1)*p:][:p])
+	for i := range actions {
+		a, u := &t.space.actions[i], t.batch.line(step*len(actions) + i)[from:][:t.rows]
+		if len(a.Values) == 0 {
+			scale, offset := affine(a)
+			actions[i] = formula.Vec{X: u, Scale: scale, Offset: offset}
+			continue
+		}
+		values := t.values[step%2][i*t.rows:][:t.rows]
+		for k, code := range u {
+			values[k] = float32(a.Values[index(a, code)])
+		}
+		actions[i] = formula.Vec{X: values, Scale: 1}
+	}
+}
+
+// earn adds a step's reward to the totals, and returns the part that it left
+// out because all rows share it. Where episodes can end, each reward counts by
+// the chance of being alive to earn it.
+func (t *tile) earn() (shared float64) {
+	reward := t.stepReward()
+	var ending []float32
+	if t.done == nil {
+		if ending = t.rollout.Ending(); ending == nil {
+			shared, reward.Offset = reward.Offset, 0
+			kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), reward.Arg())
+			return shared
+		}
+	}
+	kernel.Select(t.term, t.alive, reward.Arg(), kernel.Arg{}) // a NaN after the end does no harm
+	kernel.MulAdd(t.total, t.term, t.alive, t.total)
+	if t.done != nil {
+		ending = t.term
+		kernel.Map(kernel.IsNonZero, ending, t.done.Eval(t.vars, t.rows).Arg())
+	}
+	kernel.Select(t.term, t.alive, kernel.Of(ending), kernel.Arg{})
+	kernel.Map2(kernel.Mul, t.term, kernel.Of(t.term), kernel.Of(t.alive))
+	kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), kernel.Arg{X: t.term, Scale: float32(t.doneReward)})
+	kernel.Map2(kernel.Add, t.alive, kernel.Of(t.alive), kernel.Arg{X: t.term, Scale: -1})
+	return 0
+}
+
+func (t *tile) stepReward() formula.Vec {
+	switch {
+	case t.reward != nil:
+		return t.reward.Eval(t.vars, t.rows)
+	case t.function == nil:
+		return t.rollout.Reward()
+	}
+	for row := range t.term {
+		for i, v := range t.vars {
+			t.scalar[i] = at(v, row)
+		}
+		t.term[row] = float32(t.function(t.scalar))
+	}
+	return formula.Vec{X: t.term, Scale: 1}
+}
+
+// measureExcess counts steps after an episode's end too, or else ending it
+// would be a way out of a limit.
+func (t *tile) measureExcess(step int) {
+	for _, l := range t.Limits {
+		x, unit := t.vars[t.NextState()+l.State], l.Sign/t.model.Scale[l.State]
+		bound := l.Bound(t.in.Setpoint[(step+1)*len(t.Setpoints):])
+		x.Scale, x.Offset = unit*x.Scale, unit*(x.Offset-bound)
+		kernel.Map2(kernel.Max, t.term, x.Arg(), kernel.Arg{})
+		kernel.Map2(kernel.Add, t.over, kernel.Of(t.over), kernel.Of(t.term))
+	}
+}
