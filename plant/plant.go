@@ -29,7 +29,11 @@ type Observation struct {
 	Applied []float64
 
 	Reward *float64 // the plant's own reward for the step that just ended
-	Time   *float64 // the plant's clock, in seconds
+	Time   *float64 // the plant's clock, in seconds; a gap in it breaks the run of transitions
+
+	// Seq numbers the periods. A repeat gets the same decision and records
+	// nothing, and a gap breaks the run of transitions.
+	Seq *int64
 
 	First      bool // starts an episode: no transition leads here
 	Terminated bool // ends an episode by failure or success

@@ -108,7 +108,8 @@ func (p *process) exchange(ctx context.Context, request []byte, op, setting stri
 	case err == nil:
 		m, err := p.decoder.Decode(line)
 		if err == nil {
-			return Observation(m.Observation), nil
+			m.Seq = nil // a pipe neither drops nor repeats
+			return Observation(m), nil
 		}
 		// Not %w: a plant that misbehaves is a failure, not bad input.
 		p.err = p.child.fault(fmt.Sprintf("the plant's reply to a %s is wrong: %v", op, err), line)

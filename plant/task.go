@@ -1,8 +1,8 @@
 package plant
 
 import (
-	"cmp"
 	"context"
+	"reflect"
 
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/task"
@@ -45,24 +45,24 @@ func openTask(p *problem.Problem) (Conn, error) {
 	return s, nil
 }
 
-// inherit takes from a task's file the variables and formulas that p leaves out.
+// inherit takes from a task's file whatever p leaves out.
 func inherit(p problem.Problem, t *task.Task) (*problem.Problem, error) {
 	file, err := problem.Parse(t.Name, t.File())
 	if err != nil {
 		return nil, err
 	}
-	p.Step, p.Reward, p.Done = cmp.Or(p.Step, file.Step), cmp.Or(p.Reward, file.Reward), cmp.Or(p.Done, file.Done)
-	p.States = file.States
-	if len(p.Actions) == 0 {
-		p.Actions = file.Actions
-	}
-	if len(p.Disturbances) == 0 {
-		p.Disturbances = file.Disturbances
-	}
-	if len(p.Setpoints) == 0 {
-		p.Setpoints = file.Setpoints
-	}
+	underlay(reflect.ValueOf(&p).Elem(), reflect.ValueOf(file).Elem())
 	return &p, nil
+}
+
+func underlay(top, below reflect.Value) {
+	for i := range top.NumField() {
+		if field := top.Field(i); field.Kind() == reflect.Struct {
+			underlay(field, below.Field(i))
+		} else if field.IsZero() {
+			field.Set(below.Field(i))
+		}
+	}
 }
 
 func (s *simulated) Reset(ctx context.Context, seed uint64) (Observation, error) {

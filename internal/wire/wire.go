@@ -21,15 +21,10 @@ type Observation struct {
 	Applied     []float64
 	Reward      *float64
 	Time        *float64
+	Seq         *int64
 	First       bool
 	Terminated  bool
 	Truncated   bool
-}
-
-// A Message is an observation and, if it gave one, its sequence number.
-type Message struct {
-	Observation
-	Seq *int64
 }
 
 // A Decoder reads one problem's messages. It is safe for concurrent use.
@@ -80,30 +75,28 @@ func NewDecoder(p *problem.Problem) *Decoder {
 // Decode reads a message into new slices, in the problem's order. A key that is
 // null counts as left out, but a variable may not be null. Errors are
 // [bad.Input] and name the field. The caller limits the size of line.
-func (d *Decoder) Decode(line []byte) (Message, error) {
+func (d *Decoder) Decode(line []byte) (Observation, error) {
 	fields, err := parse(line)
 	if err != nil {
-		return Message{}, err
+		return Observation{}, err
 	}
 	r := reader{fields: fields, lenient: d.Lenient}
 	r.refuseUnknown(fields, keys, "")
 	maps.DeleteFunc(fields, func(_ string, raw json.RawMessage) bool { return string(raw) == "null" })
-	m := Message{
-		Observation: Observation{
-			State:       variables(&r, d.state, number, 0),
-			Disturbance: variables(&r, d.disturbance, list, nil),
-			Setpoint:    variables(&r, d.setpoint, list, nil),
-			Applied:     variables(&r, d.applied, number, math.NaN()),
-			Reward:      optional(&r, "reward", number),
-			Time:        optional(&r, "time", number),
-			First:       r.flag("first"),
-			Terminated:  r.flag("terminated"),
-			Truncated:   r.flag("truncated"),
-		},
-		Seq: optional(&r, "seq", integer),
+	m := Observation{
+		State:       variables(&r, d.state, number, 0),
+		Disturbance: variables(&r, d.disturbance, list, nil),
+		Setpoint:    variables(&r, d.setpoint, list, nil),
+		Applied:     variables(&r, d.applied, number, math.NaN()),
+		Reward:      optional(&r, "reward", number),
+		Time:        optional(&r, "time", number),
+		First:       r.flag("first"),
+		Terminated:  r.flag("terminated"),
+		Truncated:   r.flag("truncated"),
+		Seq:         optional(&r, "seq", integer),
 	}
 	if r.err != nil {
-		return Message{}, r.err
+		return Observation{}, r.err
 	}
 	return m, nil
 }

@@ -26,17 +26,18 @@ func TestEveryField(t *testing.T) {
 	got, err := decoder().Decode([]byte(`{"state": {"level": 2, "T": -1e-3}, "disturbance": {"wind": [ 1, 2 ], "outside": 5},
 		"setpoint": {"target": [45]}, "applied": {"valve": 1, "Q": 30}, "reward": -3.5, "time": 36,
 		"seq": 9007199254740993, "first": true, "terminated": true, "truncated": true}`))
-	want := Message{Observation{
+	want := Observation{
 		State: []float64{-1e-3, 2}, Disturbance: [][]float64{{5}, {1, 2}}, Setpoint: [][]float64{{45}},
 		Applied: []float64{30, 1}, Reward: new(-3.5), Time: new(36.0), First: true, Terminated: true, Truncated: true,
-	}, new(int64(9007199254740993))}
+		Seq: new(int64(9007199254740993)),
+	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
 }
 
 func TestSameMessageWrittenOtherwise(t *testing.T) {
-	want := Message{Observation: Observation{State: []float64{21.5, 2}, Disturbance: [][]float64{{5}, nil}}}
+	want := Observation{State: []float64{21.5, 2}, Disturbance: [][]float64{{5}, nil}}
 	for _, line := range []string{
 		"{" + required + "}",
 		"\uFEFF {" + required + "}\r\n",

@@ -1,0 +1,225 @@
+package wary
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/plan"
+	"github.com/wary/wary/internal/policy"
+	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/rundir"
+	"github.com/wary/wary/internal/series"
+	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/plant"
+	"github.com/wary/wary/problem"
+)
+
+// Step takes one period's observation and returns the action to apply. It is
+// the whole method: keep the transition, refit if that is due, and decide.
+//
+// An observation that is refused changes nothing. With [ErrNoAction] it has
+// been kept, and the next one can say what was Applied instead.
+func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error) {
+	if repeated, err := a.check(&o); err != nil {
+		return Decision{}, err
+	} else if repeated {
+		return a.reply.Decision, a.reply.err
+	}
+	if err := a.record(&o); err != nil {
+		return Decision{}, err
+	}
+	err := a.refit(ctx)
+	if err == nil && !a.reply.Ended {
+		err = a.decide(ctx, &o)
+	}
+	return a.answer(err)
+}
+
+// An Agent controls one plant and learns from it. It is not safe for
+// concurrent use.
+type Agent struct {
+	problem   *problem.Problem
+	options   Options
+	log       *slog.Logger
+	pool      *pool.Pool
+	dir       *rundir.Dir // nil if the run is not kept
+	objective *plan.Objective
+	base      *policy.Formulas // nil unless the problem has them
+	fallback  *policy.Formulas
+	random    *policy.Random
+	planner   *plan.Planner // nil if the base policy is all there is
+
+	data  *series.Data
+	held  int // transitions in data
+	steps int // real steps of the run
+	model *ensemble.Model
+	probe *ensemble.Probe
+	sim   *task.Sim // the plant, if it is a built-in task
+	fits  refits
+
+	episode
+	input  plan.Input
+	plan   *plan.Plan // behind the last decision, if any
+	reply  reply
+	trials trials
+	doubts doubts
+}
+
+// Options are an agent's settings that no problem file holds.
+type Options struct {
+	Seed    uint64
+	Workers int // default: one a core; results do not depend on it
+
+	// Model is a fitted model to go on from, with no base steps. Its members and
+	// layers override the problem's.
+	Model *dynamics.Model
+
+	// Reward takes the place of the problem's formula. Several goroutines call
+	// it at once, and it must not keep or change the slices.
+	Reward func(Transition) float64
+
+	// Base takes the place of the problem's base policy. The agent holds its
+	// actions to their bounds.
+	Base func(plant.Observation) []float64
+
+	// TrueModel makes Run plan on a built-in task's equations, as a yardstick.
+	TrueModel bool
+
+	// Dir is a folder in which to keep every transition and the latest model.
+	// Resume continues the run that it holds, with that run's seed.
+	Dir    string
+	Resume bool
+
+	// OnStep is called after each step of Run.
+	OnStep func(plant.Observation, Decision)
+
+	Logger *slog.Logger // for warnings and, at debug level, refits; default slog.Default()
+}
+
+// A Transition is one step, real or imagined, as a reward function sees it.
+type Transition struct {
+	State, Action, Disturbance, Setpoint []float64
+	NextState, NextSetpoint, PrevAction  []float64
+}
+
+const maxWorkers = 1024
+
+// New returns an agent for a problem, which it copies. Close it after use.
+func New(p *problem.Problem, o Options) (*Agent, error) {
+	p, err := p.Complete()
+	if err != nil {
+		return nil, err
+	}
+	if err := controllable(p, &o); err != nil {
+		return nil, err
+	}
+	a := &Agent{
+		problem: p, options: o, log: o.Logger, pool: pool.New(o.Workers),
+		data: &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)},
+	}
+	if a.log == nil {
+		a.log = slog.Default()
+	}
+	if p.Planner.Precision == "bf16" && !kernel.HasBF16() {
+		a.log.Warn("this processor has no AVX512-BF16, so planning uses float32")
+	}
+	if err := a.assemble(); err != nil {
+		return nil, err
+	}
+	if err := a.open(); err != nil {
+		a.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// controllable checks what control needs and a fit does not.
+func controllable(p *problem.Problem, o *Options) error {
+	if o.Workers < 0 || o.Workers > maxWorkers {
+		return bad.Input("workers is %d; it must be from 1 to %d, or 0 for one a core", o.Workers, maxWorkers)
+	}
+	if o.Resume && o.Dir == "" {
+		return bad.Input("there is no folder to resume; give --out")
+	}
+	if len(p.States) == 0 || len(p.Actions) == 0 {
+		return bad.Input("the problem lists no states or no actions; take it from plant.Open, which asks the plant")
+	}
+	for _, action := range p.Actions {
+		if action.Range == nil && action.Values == nil {
+			return bad.Input("action %s needs a range or values before it can be chosen", action.Name)
+		}
+	}
+	if o.TrueModel && (o.Model != nil || p.Plant.Task == "") {
+		return bad.Input("--true-model needs a built-in task, and no --model")
+	}
+	if o.Model == nil {
+		return nil
+	}
+	m := (*ensemble.Model)(o.Model)
+	history := p.Model.History
+	p.Model, p.Model.History = m.Problem().Model, history
+	if p.Step == 0 {
+		p.Step = m.Problem().Step
+	}
+	return m.Fits(p)
+}
+
+// assemble builds the objective, the policies and the planner.
+func (a *Agent) assemble() (err error) {
+	p := a.problem
+	var reward func([]float64) float64
+	if f := a.options.Reward; f != nil {
+		reward = func(v []float64) float64 {
+			l := &a.objective.Layout
+			return f(Transition{
+				v[:l.Action()], v[l.Action():l.Disturbance()], v[l.Disturbance():l.Setpoint()], v[l.Setpoint():l.NextState()],
+				v[l.NextState():l.NextSetpoint()], v[l.NextSetpoint():l.PrevAction()], v[l.PrevAction():],
+			})
+		}
+	}
+	if a.objective, err = plan.NewObjective(p, reward); err != nil {
+		return err
+	}
+	if a.objective.Learned() && p.Plant.Task != "" {
+		return bad.Input("the problem needs a reward formula: a built-in task sends no reward")
+	}
+	if a.base, err = policy.Base(p, a.objective.Layout); err != nil {
+		return err
+	}
+	if a.fallback, err = policy.Fallback(p, a.objective.Layout); err != nil {
+		return err
+	}
+	if p.Learn.Random {
+		a.random = policy.NewRandom(p, a.objective.Limits)
+	}
+	a.episode.init(p, a.objective.Len())
+	a.input = plan.Input{
+		Offset: make([]float64, len(p.States)), Previous: a.vars[a.objective.PrevAction():],
+		Disturbance: make([]float64, p.Planner.Horizon*len(p.Disturbances)),
+		Setpoint:    make([]float64, (p.Planner.Horizon+1)*len(p.Setpoints)),
+	}
+	if p.Planner.Kind != "base" {
+		a.planner, err = plan.New(p, a.objective, a.pool)
+	} else if !a.hasBase() {
+		err = bad.Input(`planner.kind = "base" needs learn.base`)
+	}
+	return err
+}
+
+// Model returns the model in use, or nil before the first fit.
+func (a *Agent) Model() *dynamics.Model { return (*dynamics.Model)(a.model) }
+
+// Close stops a refit in the background, and closes the run's folder.
+func (a *Agent) Close() error {
+	err := a.fits.stop()
+	if a.dir != nil {
+		err = errors.Join(err, a.dir.Close())
+	}
+	a.dir, a.closed = nil, true
+	return err
+}

@@ -1,0 +1,79 @@
+// Command wary learns to control a system from a few trials or from its logs.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/kernel"
+)
+
+// version is set by the release script.
+var version string
+
+// commands holds a constructor for each command; each file adds its own.
+var commands []func() *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
+
+	root := &cobra.Command{
+		Use:   "wary",
+		Short: "Learn to control a system from a few trials or from its logs",
+		Long: `wary learns to control a system from a few trials or from its logs.
+
+PROBLEM is a built-in task (pendulum, cartpole, swingup, heater), a TOML file, or gym:ID.`,
+		Example:       "  wary run pendulum",
+		Version:       fmt.Sprintf("%s (kernel %s)", buildVersion(), kernelName()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	started := false // until then, any error is in the command line
+	for _, command := range commands {
+		c := command()
+		run := c.RunE
+		c.RunE = func(c *cobra.Command, args []string) error {
+			started = true
+			return run(c, args)
+		}
+		root.AddCommand(c)
+	}
+	switch c, err := root.ExecuteContextC(ctx); {
+	case err == nil:
+	case !started:
+		fmt.Fprintf(os.Stderr, "wary: %v\nUsage: %s\nSee %s --help.\n", err, c.UseLine(), c.CommandPath())
+		os.Exit(2)
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "wary: interrupted")
+		os.Exit(1)
+	case bad.IsInput(err):
+		fmt.Fprintln(os.Stderr, "wary:", err)
+		os.Exit(2)
+	default:
+		fmt.Fprintln(os.Stderr, "wary:", err)
+		os.Exit(1)
+	}
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+func kernelName() string {
+	if kernel.HasBF16() {
+		return kernel.Name() + ", with bf16"
+	}
+	return kernel.Name()
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wary/wary"
+	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/plant"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+const defaultEpisodes = 5
+
+type runFlags struct {
+	shared
+	episodes          int
+	out               string
+	resume, trueModel bool
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	c := &cobra.Command{
+		Use:   "run PROBLEM",
+		Short: "Learn while controlling",
+		Example: `  wary run pendulum
+  wary run heater --episodes 3 --set planner.horizon=30 --out runs/heater
+  wary run gym:Reacher-v5 --episodes 30`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeProblem,
+		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0]) },
+	}
+	f.add(c, "seed", "workers", "json", "set", "model")
+	c.Flags().Var((*count)(&f.episodes), "episodes", "stop after `N` planner episodes in all (default: 5, or as many as learn.steps takes)")
+	c.Flags().StringVar(&f.out, "out", "", "keep the transitions, the model and a report in `DIR`")
+	c.Flags().BoolVar(&f.resume, "resume", false, "continue the run in --out")
+	c.Flags().BoolVar(&f.trueModel, "true-model", false, "plan on a built-in task's real equations, as a yardstick")
+	return c
+}
+
+func (f *runFlags) run(ctx context.Context, name string) (err error) {
+	p, err := source.Load(name, f.set)
+	if err != nil {
+		return err
+	}
+	model, err := f.startModel()
+	if err != nil {
+		return err
+	}
+	conn, err := plant.Open(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, conn.Close()) }()
+	if p = conn.Problem(); f.episodes == 0 && p.Learn.Steps == 0 {
+		f.episodes = defaultEpisodes
+	}
+
+	var agent *wary.Agent
+	agent, err = wary.New(p, wary.Options{
+		Seed: f.seed, Workers: f.workers, Model: model, TrueModel: f.trueModel, Dir: f.out, Resume: f.resume, Logger: console.logger(),
+		OnStep: func(_ plant.Observation, d wary.Decision) {
+			if console.live && !d.Ended {
+				console.progress("step %d, %s acting, %d fits", agent.Progress().Steps, d.Source, agent.Progress().Fits)
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if f.out == "" && p.Plant.Command != nil {
+		console.warn("this plant's trials will not be kept; --out DIR keeps them")
+	}
+	table := episodeTable{json: f.json}
+	for e, failure := range agent.Run(ctx, conn, f.episodes) {
+		if err = failure; err == nil {
+			err = table.add(e)
+		}
+		if err != nil {
+			break
+		}
+	}
+	if err == context.Canceled { // and nothing else went wrong in stopping
+		console.note("Stopped.")
+		err = nil
+	}
+	err = errors.Join(err, agent.Close())
+	if err == nil {
+		table.summarise(agent.Progress())
+	}
+	if f.out != "" {
+		console.note("The run is kept in %s; --resume continues it.", f.out)
+	}
+	return err
+}
+
+type episodeTable struct {
+	json    bool
+	started bool
+	last    *wary.Episode // of the planner
+}
+
+func (t *episodeTable) add(e wary.Episode) error {
+	if e.Policy == wary.Planner {
+		t.last = &e
+	}
+	if t.json {
+		return printJSON(e)
+	}
+	console.clear()
+	const row = "%-8v %7v %6v %11v %11v %8v %8v %9v\n"
+	if !t.started {
+		t.started = true
+		fmt.Printf(row, "policy", "episode", "steps", "total steps", "return", "seconds", "plan ms", "optimism")
+	}
+	_, err := fmt.Printf(row, e.Policy, e.Number, e.Steps, e.TotalSteps, fmt.Sprintf("%.5g", e.Return), fmt.Sprintf("%.2f", e.Seconds), optional(e.PlanMS), optional(e.Optimism))
+	for _, v := range e.Violations {
+		fmt.Println("  " + describeViolation(v))
+	}
+	if e.Fallbacks > 0 {
+		fmt.Printf("  the fallback acted at %d steps\n", e.Fallbacks)
+	}
+	return err
+}
+
+func optional(v *float64) string {
+	if v == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", *v)
+}
+
+func describeViolation(v wary.Violation) string {
+	return fmt.Sprintf("%s was past its limit at %d steps from step %d, at worst by %.3g at step %d", v.State, v.Steps, v.FirstStep, v.Worst, v.WorstStep)
+}
+
+func (t *episodeTable) summarise(p wary.Progress) {
+	if t.last == nil {
+		console.note("%d real steps, and no new episode of the planner.", p.Steps)
+		return
+	}
+	console.note("The last episode returned %.5g, after %d real steps, %d fits and %.1f s.", t.last.Return, p.Steps, p.Fits, t.last.Seconds)
+}

@@ -1,0 +1,41 @@
+// Package source resolves the PROBLEM of a command line: a built-in task,
+// gym:ID or a file.
+package source
+
+import (
+	_ "embed"
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/problem"
+)
+
+//go:embed gym.toml
+var gymFile string
+
+// Text returns the problem file of a built-in task or of gym:ID.
+func Text(name string) (text []byte, ok bool) {
+	if id, ok := strings.CutPrefix(name, "gym:"); ok {
+		return []byte(strings.Replace(gymFile, `"ID"`, strconv.Quote(id), 1)), true
+	}
+	if t, err := task.Find(name); err == nil {
+		return t.File(), true
+	}
+	return nil, false
+}
+
+// Load reads a problem and applies KEY=VALUE settings to it.
+func Load(name string, set []string) (*problem.Problem, error) {
+	if text, ok := Text(name); ok {
+		return problem.Parse(name, text, set...)
+	}
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, `./\`) {
+		return nil, bad.Input("%q is not a file, a built-in task or gym:ID%s", name, bad.Hint(name, task.Names()))
+	}
+	return problem.Load(name, set...)
+}

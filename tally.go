@@ -1,0 +1,99 @@
+package wary
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wary/wary/plant"
+)
+
+// An Episode sums up one trial. A figure that is undefined is nil.
+type Episode struct {
+	Policy     Source  `json:"policy"`  // Base while data for the first fit is gathered, then Planner
+	Number     int     `json:"episode"` // from 1 for each policy
+	Steps      int     `json:"steps"`
+	TotalSteps int     `json:"total_steps"` // of the run so far
+	Return     float64 `json:"return"`      // of the plant's own reward if it sends one, else of the problem's
+	Seconds    float64 `json:"seconds"`     // of the run so far
+
+	PlanMS *float64 `json:"plan_ms"` // the median time of a decision
+
+	// Optimism, for a built-in task, is the mean of each plan's J less the return
+	// of the same actions on the true equations.
+	Optimism *float64 `json:"optimism"`
+
+	Terminated bool        `json:"terminated"`
+	Fallbacks  int         `json:"fallbacks"` // steps at which the fallback acted
+	Violations []Violation `json:"violations,omitempty"`
+}
+
+// A Violation sums up the steps of an episode at which a state was past a limit.
+type Violation struct {
+	State     string  `json:"state"`
+	Steps     int     `json:"steps"`
+	FirstStep int     `json:"first_step"`
+	WorstStep int     `json:"worst_step"`
+	Worst     float64 `json:"worst"` // how far past, in the state's units
+}
+
+// A tally adds up an episode as it goes.
+type tally struct {
+	Episode
+	times    []float64
+	optimism float64
+	x, vars  []float64
+}
+
+func newTally(a *Agent, policy Source) *tally {
+	return &tally{Episode: Episode{Policy: policy, Number: a.trials.finished[policy] + 1}, vars: make([]float64, len(a.vars))}
+}
+
+func (t *tally) add(a *Agent, o *plant.Observation, d *Decision) {
+	if !o.First {
+		t.Steps++
+	}
+	if !math.IsNaN(a.earned) {
+		t.Return += a.earned
+	} else if o.Reward != nil && !o.First { // across a gap, which makes no transition
+		t.Return += *o.Reward
+	}
+	if d.Source == Fallback {
+		t.Fallbacks++
+	}
+	for s, excess := range d.Excess {
+		if excess > 0 {
+			t.violate(a.problem.States[s].Name, excess)
+		}
+	}
+	if a.plan == nil {
+		return
+	}
+	t.times = append(t.times, a.acted.PlanMS)
+	if a.sim != nil {
+		t.x = append(t.x[:0], a.sim.Full()...)
+		t.optimism += a.plan.J - a.objective.Return(a.sim.Task().Step, t.x, t.vars, &a.input, a.plan.Actions)
+	}
+}
+
+func (t *tally) violate(state string, excess float64) {
+	i := slices.IndexFunc(t.Violations, func(v Violation) bool { return v.State == state })
+	if i < 0 {
+		i, t.Violations = len(t.Violations), append(t.Violations, Violation{State: state, FirstStep: t.Steps})
+	}
+	v := &t.Violations[i]
+	if v.Steps++; excess > v.Worst {
+		v.Worst, v.WorstStep = excess, t.Steps
+	}
+}
+
+func (t *tally) total(a *Agent) Episode {
+	t.TotalSteps, t.Terminated = a.steps, a.terminated
+	if n := len(t.times); n > 0 {
+		slices.Sort(t.times)
+		t.PlanMS = new(t.times[n/2])
+		if a.sim != nil && !wild(t.optimism) {
+			t.Optimism = new(t.optimism / float64(n))
+		}
+	}
+	return t.Episode
+}
