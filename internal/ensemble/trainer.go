@@ -135,3 +135,14 @@ func (b *batch) gather(d *series.Data, starts []start) {
 		b.loadInput(row, at.window(d), int(at.t))
 	}
 }
+
+// Drill returns a function that gives a copy of the model so many one-step
+// updates on its own data, for timing.
+func (m *Model) Drill(ctx context.Context, p *pool.Pool, batch int) func(updates int) error {
+	c := m.Subset(0, len(m.members))
+	c.members, c.residual = nil, nil
+	c.inherit(m)
+	t := c.newTrainer(ctx, Options{Pool: p}, batch, 1)
+	t.use(m.data, allStarts(m.data, 0))
+	return func(updates int) error { return t.teach(lesson{updates: updates, rollout: 1, first: 1e-4, last: 1e-4}) }
+}
