@@ -34,7 +34,7 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 		return Decision{}, err
 	}
 	err := a.refit(ctx)
-	if err == nil && !a.reply.Ended {
+	if err == nil && (!a.reply.Ended || a.options.ActAtEnd) {
 		err = a.decide(ctx, &o)
 	}
 	return a.answer(err)
@@ -94,6 +94,10 @@ type Options struct {
 	// Resume continues the run that it holds, with that run's seed.
 	Dir    string
 	Resume bool
+
+	// ActAtEnd gives an action for the observation that ends an episode too, for
+	// a live plant, which runs on.
+	ActAtEnd bool
 
 	// OnStep is called after each step of Run.
 	OnStep func(plant.Observation, Decision)

@@ -16,7 +16,8 @@ import (
 // A Decision is the answer to an observation. Its slices belong to the agent,
 // and are valid until its next Step.
 type Decision struct {
-	// Action is finite and within its bounds. It is nil if the episode Ended.
+	// Action is finite and within its bounds. It is nil if the episode Ended,
+	// unless the agent has [Options.ActAtEnd].
 	Action []float64 `json:"action"`
 	Source Source    `json:"source"`
 	Reason string    `json:"reason,omitempty"` // why the fallback acts

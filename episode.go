@@ -55,10 +55,11 @@ func (e *episode) lastInput() []float64 {
 // record keeps an observation, and the transition that led to it if there is one.
 func (a *Agent) record(o *plant.Observation) error {
 	l, fresh := &a.objective.Layout, o.First || !a.started
-	step, periods := 0, 1
+	step, periods, passed := 0, 1, 1
 	if !fresh {
 		periods = a.elapsed(o)
-		step = a.step + max(periods, 1)
+		passed = max(periods, 1)
+		step = a.step + passed
 	}
 	v := a.draft[:l.Len()]
 	copy(v, a.vars)
@@ -71,11 +72,11 @@ func (a *Agent) record(o *plant.Observation) error {
 		m.Time = *o.Time
 	}
 	copy(m.State, o.State)
-	a.disturbances.now(m.Disturbance, o.Disturbance, step)
-	a.setpoints.now(m.Setpoint, o.Setpoint, step)
+	a.disturbances.now(m.Disturbance, o.Disturbance, passed, step)
+	a.setpoints.now(m.Setpoint, o.Setpoint, passed, step)
 
 	var done *rundir.Acted
-	if !fresh && periods == 1 && known {
+	if resumed := a.measured.State == nil; !fresh && !resumed && periods == 1 && known {
 		done = &a.acted
 		done.Action, done.Policy = action, string(a.trials.policy)
 		done.Terminated = o.Terminated || a.objective.Done(v)
@@ -110,6 +111,8 @@ func (a *Agent) record(o *plant.Observation) error {
 	if !fresh {
 		a.watchClock(m.Time, periods)
 	}
+	a.disturbances.accept(o.Disturbance, passed)
+	a.setpoints.accept(o.Setpoint, passed)
 	a.enter(o, &m, action)
 	return nil
 }
@@ -210,8 +213,6 @@ func (a *Agent) restart(m *rundir.Measured, previous []float64, fresh bool) {
 // enter makes the observation the current step, and starts the reply to it.
 func (a *Agent) enter(o *plant.Observation, m *rundir.Measured, previous []float64) {
 	l := &a.objective.Layout
-	a.disturbances.accept(o.Disturbance)
-	a.setpoints.accept(o.Setpoint)
 	copy(a.vars, m.State)
 	copy(a.vars[l.Action():], previous)
 	copy(a.vars[l.Disturbance():], m.Disturbance)

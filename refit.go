@@ -47,7 +47,7 @@ func (a *Agent) learnFrom(input, next []float64, reward float64, terminated bool
 	a.data.Add(input, next, reward, terminated)
 	a.steps++
 	if a.held++; a.held > a.problem.Learn.MaxRows {
-		a.data = a.data.Thin(max(a.problem.Learn.MaxRows*3/4, 1))
+		a.data = a.data.Thin(max(a.problem.Learn.MaxRows*3/4, 4)) // of which the newest quarter stays
 		a.held = a.data.Len()
 	}
 }

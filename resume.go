@@ -1,12 +1,15 @@
 package wary
 
 import (
+	"bytes"
+	"errors"
 	"math"
 
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/ensemble"
 	"github.com/wary/wary/internal/plan"
 	"github.com/wary/wary/internal/rundir"
+	"github.com/wary/wary/internal/seed"
 	"github.com/wary/wary/problem"
 )
 
@@ -17,7 +20,7 @@ func (a *Agent) open() (err error) {
 	o := &a.options
 	var start *ensemble.Model
 	if m := (*ensemble.Model)(o.Model); m != nil {
-		start = m.Subset(0, m.Members())
+		start = m.Subset(0, m.Members()) // whose count of steps starts over
 	}
 	if o.Dir == "" {
 		return a.startFrom(start)
@@ -26,25 +29,27 @@ func (a *Agent) open() (err error) {
 	if _, p, err := rundir.Inspect(o.Dir); err == nil {
 		was = p
 	}
+	if a.problem.Step == 0 { // it may have come from the starting model
+		a.problem.Step, a.period = was.Step, was.Step
+	}
 	if a.dir, err = rundir.Open(o.Dir, a.problem, rundir.Info{Seed: o.Seed, TrueModel: o.TrueModel}, o.Resume); err != nil {
 		return err
 	}
 	o.Seed = a.dir.Seed
-	switch {
-	case a.dir.Has(rundir.StartFile):
-		start, err = a.load(rundir.StartFile)
-	case start != nil && a.dir.Has(rundir.ModelFile):
-		err = bad.Input("the run in %s has a model of its own; resume it without --model", o.Dir)
-	case start != nil:
-		err = start.Save(a.dir.Path(rundir.StartFile))
-	}
-	if err != nil {
+	if start, err = a.keepStart(start); err != nil {
 		return err
 	}
 	if err := a.startFrom(start); err != nil {
 		return err
 	}
-	if err := a.replay(was); err != nil {
+	last, err := a.replay()
+	if err != nil {
+		return err
+	}
+	if last.State != nil {
+		a.rejoin(&last, was)
+	}
+	if err := a.trials.recall(o.Dir); err != nil {
 		return err
 	}
 	if !a.dir.Has(rundir.ModelFile) {
@@ -59,6 +64,30 @@ func (a *Agent) open() (err error) {
 	}
 	a.fits.at = min(latest.Training().AtStep, a.steps)
 	return a.use(latest)
+}
+
+// keepStart returns the model that the run started from, if any. It saves the
+// given one in a new run, and accepts only the same one again.
+func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
+	if !a.dir.Has(rundir.StartFile) {
+		if given == nil {
+			return nil, nil
+		}
+		if a.dir.Has(rundir.ModelFile) {
+			return nil, bad.Input("the run in %s has a model of its own; resume it without --model", a.options.Dir)
+		}
+		return given, given.Save(a.dir.Path(rundir.StartFile))
+	}
+	kept, err := a.load(rundir.StartFile)
+	if err != nil || given == nil {
+		return kept, err
+	}
+	before, errKept := kept.Encode()
+	now, errGiven := given.Encode()
+	if err = errors.Join(errKept, errGiven); err == nil && !bytes.Equal(before, now) {
+		err = bad.Input("the run in %s started from another model; resume it without --model, or choose another folder", a.options.Dir)
+	}
+	return kept, err
 }
 
 func (a *Agent) load(name string) (*ensemble.Model, error) {
@@ -80,13 +109,12 @@ func (a *Agent) startFrom(m *ensemble.Model) error {
 	return a.use(m)
 }
 
-// replay reads the folder's rows back into the data.
-func (a *Agent) replay(was *problem.Problem) error {
-	var last rundir.Row
+// replay reads the folder's rows back into the data, and returns the last.
+func (a *Agent) replay() (last rundir.Row, err error) {
 	var input []float64
 	for row, err := range rundir.Rows(a.options.Dir, a.problem) {
 		if err != nil {
-			return err
+			return last, err
 		}
 		if len(input) > 0 && row.Episode == last.Episode {
 			a.learnFrom(input, row.State, last.Reward, last.Terminated)
@@ -98,13 +126,20 @@ func (a *Agent) replay(was *problem.Problem) error {
 			copy(a.vars[a.objective.Action():], row.Action)
 		}
 	}
-	if last.State == nil {
-		return nil
-	}
+	return last, nil
+}
+
+// rejoin picks a live plant up at the last row, which was recorded under the
+// problem was. To the plant a restart is a gap: the setpoints, the schedules and
+// the limit on an action's change all carry on.
+func (a *Agent) rejoin(last *rundir.Row, was *problem.Problem) {
 	a.measured.Episode = last.Episode
-	if a.problem.Plant.Task == "" {
-		a.setpoints.restore(last.Setpoint, was.Setpoints, last.Step)
+	if a.problem.Plant.Task != "" {
+		return
 	}
+	a.disturbances.restore(last.Disturbance, was.Disturbances, last.Step)
+	a.setpoints.restore(last.Setpoint, was.Setpoints, last.Step)
+
 	var sent reply
 	answered := a.dir.Reply(&sent) && len(sent.Action) == len(a.action)
 	if answered {
@@ -116,7 +151,14 @@ func (a *Agent) replay(was *problem.Problem) error {
 		}
 		a.reply.seq, a.reply.Seq = *last.Seq, &a.reply.seq
 	}
-	return a.trials.recall(a.options.Dir)
+
+	a.started, a.step = !sent.Ended, last.Step
+	if a.problem.Step > 0 { // else the time out of service would be taken for the period
+		a.measured.Time = last.Time
+	}
+	if a.random != nil {
+		a.random.Reset(seed.Mix(a.options.Seed, seed.BasePolicy, a.steps))
+	}
 }
 
 // allows reports whether an action is in bounds, which may have changed since
@@ -129,3 +171,7 @@ func (a *Agent) allows(action []float64) bool {
 	}
 	return true
 }
+
+// LastSeq returns the Seq of the last observation, before a resume too, and
+// false if it had none.
+func (a *Agent) LastSeq() (int64, bool) { return a.reply.seq, a.reply.Seq != nil }

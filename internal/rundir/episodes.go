@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,7 +45,7 @@ func Episodes[T any](dir string) ([]T, error) {
 func (d *Dir) SetReply(reply any) (err error) {
 	if d.reply == nil {
 		if d.reply, err = os.OpenFile(d.Path(ReplyFile), os.O_WRONLY|os.O_CREATE, 0o644); err != nil {
-			return err
+			return unrecorded(err)
 		}
 	}
 	line, err := json.Marshal(reply)
@@ -54,7 +53,7 @@ func (d *Dir) SetReply(reply any) (err error) {
 		return err
 	}
 	if _, err = d.reply.WriteAt(append(line, '\n'), 0); err != nil {
-		return fmt.Errorf("cannot record the run: %w", err)
+		return unrecorded(err)
 	}
 	return d.reply.Truncate(int64(len(line) + 1))
 }

@@ -81,13 +81,17 @@ func (j *journal) append(text []byte) error {
 	}
 	if _, err := j.file.WriteAt(text, j.size); err != nil {
 		_ = j.file.Truncate(j.size) // if this fails too, recover mends the line
-		return fmt.Errorf("cannot record the run: %w; what came before is kept, and --resume goes on from it", err)
+		return unrecorded(err)
 	}
 	j.size += int64(len(text))
 	if !j.waiting.Swap(true) {
 		j.timer.Reset(syncDelay)
 	}
 	return nil
+}
+
+func unrecorded(err error) error {
+	return fmt.Errorf("cannot record the run: %w; what came before is kept, and --resume goes on from it", err)
 }
 
 func (j *journal) sync() {
@@ -102,5 +106,8 @@ func (j *journal) close() error {
 		return nil
 	}
 	j.timer.Stop()
+	if err := j.failed.Swap(nil); err != nil { // a second sync would not report it again
+		return errors.Join(*err, j.file.Close())
+	}
 	return errors.Join(j.file.Sync(), j.file.Close())
 }

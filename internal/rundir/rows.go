@@ -100,6 +100,9 @@ func appendNumbers(line []byte, bits int, values ...float64) []byte {
 // Record ends the last row with what was done, or leaves it without an action
 // if that is nil, and starts the next row. It writes both or neither.
 func (d *Dir) Record(done *Acted, m *Measured) error {
+	if err := d.saveProblem(); err != nil {
+		return err
+	}
 	line := d.line[:0]
 	if done != nil {
 		line = appendNumbers(appendNumbers(line, 64, done.Action...), 64, done.Reward)
@@ -131,6 +134,9 @@ func (d *Dir) Record(done *Acted, m *Measured) error {
 
 // EndEpisode leaves the last row without an action.
 func (d *Dir) EndEpisode() error {
+	if !d.open {
+		return nil
+	}
 	err := d.transitions.append(appendBlank(d.line[:0], len(d.problem.Actions)))
 	d.open = err != nil
 	return err

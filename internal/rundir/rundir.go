@@ -31,6 +31,8 @@ const (
 	lockFile        = ".lock"
 )
 
+var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile}
+
 const format = 1
 
 // Info is what makes a run besides its problem.
@@ -51,10 +53,12 @@ type Dir struct {
 	reply       *os.File
 	line        []byte
 	open        bool // the last row awaits its action
+	saved       bool // the problem file holds this problem
 }
 
 // Open locks a folder and starts a run in it or, if resume is set and it holds
-// one, carries on with that. A resumed run keeps its own seed.
+// one, carries on with that. A resumed run keeps its own seed, and its problem
+// file until the next row, so that the file always describes the last one.
 func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, bad.Input("cannot make the run's folder: %w", err)
@@ -73,8 +77,10 @@ func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err 
 	if err := d.claim(info, resume); err != nil {
 		return nil, err
 	}
-	if err := disk.Replace(d.Path(ProblemFile), p.TOML()); err != nil {
-		return nil, err
+	if !d.Has(ProblemFile) {
+		if err := d.saveProblem(); err != nil {
+			return nil, err
+		}
 	}
 	if d.episodes, err = openJournal(d.Path(EpisodesFile), func([]byte) []byte { return nil }); err != nil {
 		return nil, err
@@ -91,10 +97,19 @@ func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err 
 	return d, nil
 }
 
+func (d *Dir) saveProblem() error {
+	if d.saved {
+		return nil
+	}
+	err := disk.Replace(d.Path(ProblemFile), d.problem.TOML())
+	d.saved = err == nil
+	return err
+}
+
 // claim writes the run's info or, on resuming, checks it.
 func (d *Dir) claim(info Info, resume bool) error {
 	if !d.Has(InfoFile) {
-		for _, name := range []string{ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile} {
+		for _, name := range files {
 			if d.Has(name) {
 				return bad.Input("a run would overwrite %s; choose another folder", d.Path(name))
 			}
@@ -119,9 +134,11 @@ func (d *Dir) claim(info Info, resume bool) error {
 	if info.TrueModel != d.TrueModel {
 		return bad.Input("the run in %s has --true-model=%t; resume it the same way", d.path, d.TrueModel)
 	}
-	leftovers, _ := fs.Glob(os.DirFS(d.path), ".*.tmp") // of a replacement that was killed
-	for _, name := range leftovers {
-		os.Remove(d.Path(name))
+	for _, name := range files {
+		leftovers, _ := fs.Glob(os.DirFS(d.path), "."+name+".*.tmp") // of a replacement that was killed
+		for _, leftover := range leftovers {
+			os.Remove(d.Path(leftover))
+		}
 	}
 	if !d.Has(ProblemFile) {
 		return nil
@@ -179,10 +196,7 @@ func (d *Dir) Has(name string) bool {
 
 // Close ends the last row, syncs the files and unlocks the folder.
 func (d *Dir) Close() error {
-	var errs []error
-	if d.open {
-		errs = append(errs, d.EndEpisode())
-	}
+	errs := []error{d.EndEpisode()}
 	if d.reply != nil {
 		errs = append(errs, d.reply.Close())
 	}
