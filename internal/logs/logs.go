@@ -23,6 +23,7 @@ type Options struct {
 	Columns  map[string]string // a variable's column, in place of the problem's column or from
 	Anchor   int               // a data row that resampling must land on
 	Blind    bool              // states from Anchor on are not read: they are NaN, and end no episode
+	Fitted   bool              // the model exists, so do not warn that the rows could teach little
 }
 
 // A Log is what was read from one or more files.
@@ -87,7 +88,7 @@ func Read(p *problem.Problem, paths []string, o Options) (*Log, error) {
 		return nil, bad.Input("%s: no two rows in succession make a transition\n%s", paths[0], strings.Join(append([]string{l.Summary()}, l.Warnings...), "\n"))
 	}
 	if !o.Blind {
-		l.Warnings = append(l.Warnings, review(p, &l.Data)...)
+		l.Warnings = append(l.Warnings, review(p, &l.Data, !o.Fitted)...)
 	}
 	return l, nil
 }
@@ -98,9 +99,6 @@ func (l *Log) Find(row int) (episode, t int, err error) {
 		return 0, 0, bad.Input("row %d could be in any of %d logs; give one", row, len(l.files))
 	}
 	a := l.files[0]
-	if row < a.from || row >= a.to {
-		return 0, 0, bad.Input("%s: there is no row %d; the data rows read are %d to %d", a.path, row, a.from, a.to-1)
-	}
 	nearest := math.MaxInt32
 	for e, origin := range l.Origins {
 		for t, r := range origin.Row {
@@ -112,7 +110,39 @@ func (l *Log) Find(row int) (episode, t int, err error) {
 			}
 		}
 	}
+	if row < a.from || row >= a.to {
+		return 0, 0, bad.Input("%s: there is no row %d; the data rows read are %d to %d", a.path, row, a.from, a.to-1)
+	}
 	return 0, 0, bad.Input("%s: row %d is in no episode, as it has a missing value, stands alone or falls between steps; the nearest that is in one is row %d", a.path, row, nearest)
+}
+
+// Extended returns the log with one more row, whose state is NaN, if the last
+// row of its last file holds the inputs of a whole step. It has no setpoints there.
+func (l *Log) Extended() *Log {
+	e, a := len(l.Origins)-1, l.files[len(l.files)-1]
+	origin := l.Origins[e]
+	if a.ratio > 1 || int(origin.Row[len(origin.Row)-1]) != a.rows-1 || slices.ContainsFunc(origin.LastInput, math.IsNaN) {
+		return l
+	}
+	longer := *l
+	longer.Data.Episodes, longer.Origins = slices.Clone(l.Data.Episodes), slices.Clone(l.Origins)
+	own := l.Data.Episodes[e]
+	longer.Data.Episodes[e] = series.Episode{
+		State: slices.Concat(own.State, slices.Repeat([]float64{math.NaN()}, l.Data.States)),
+		Input: slices.Concat(own.Input, origin.LastInput),
+	}
+	longer.Origins[e] = Origin{Path: origin.Path, Row: append(slices.Clip(origin.Row), int32(a.rows))}
+	return &longer
+}
+
+// Heads reports whether the log records rewards, and endings, for which p has
+// no formula, so that a model should learn them.
+func (l *Log) Heads(p *problem.Problem) (reward, ending bool) {
+	for _, e := range l.Data.Episodes {
+		reward = reward || p.Reward == "" && slices.ContainsFunc(e.Reward, isSet)
+		ending = ending || p.Done == "" && e.Terminated
+	}
+	return reward, ending
 }
 
 func abs(n int) int { return max(n, -n) }

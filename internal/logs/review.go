@@ -15,7 +15,7 @@ import (
 )
 
 // review returns warnings about data from which a model would learn the wrong thing.
-func review(p *problem.Problem, d *series.Data) (warnings []string) {
+func review(p *problem.Problem, d *series.Data, training bool) (warnings []string) {
 	warnf := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	checkRange := func(what role, name string, bounds []float64, s spread) {
 		if len(bounds) != 2 {
@@ -35,6 +35,7 @@ func review(p *problem.Problem, d *series.Data) (warnings []string) {
 		checkRange(action, a.Name, a.Range, s)
 		const tooLittle = "so the log says little about its effect; record it moving more"
 		switch {
+		case !training:
 		case s.changes == 0:
 			warnf("action %s never moves from %.6g, so the log cannot show its effect; record it moving", a.Name, s.lo)
 		case s.changes <= 2:

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/logs"
+	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/source"
+)
+
+func init() { commands = append(commands, fitCommand) }
+
+type fitFlags struct {
+	shared
+	rows span
+	out  string
+}
+
+func fitCommand() *cobra.Command {
+	var f fitFlags
+	c := &cobra.Command{
+		Use:   "fit PROBLEM LOG... --out MODEL",
+		Short: "Train an ensemble on logs",
+		Example: `  wary fit oven.toml monday.csv tuesday.csv --out oven.safetensors
+  wary fit oven.toml oven.csv --rows :3000 --set step=10 --out oven.safetensors`,
+		Args:              cobra.MinimumNArgs(2),
+		ValidArgsFunction: completeProblem,
+		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
+	}
+	f.add(c, "seed", "workers", "json", "set", "column")
+	c.Flags().Var(&f.rows, "rows", "train on data rows A up to B of each log, counted from 0")
+	c.Flags().StringVar(&f.out, "out", "", "write the model to the file `MODEL`")
+	return c
+}
+
+// A fitSummary is what fit prints.
+type fitSummary struct {
+	Model       string   `json:"model"`
+	Episodes    int      `json:"episodes"`
+	Transitions int      `json:"transitions"`
+	Step        *float64 `json:"step"`
+	Members     int      `json:"members"`
+	History     int      `json:"history"`
+	Sample      int      `json:"sample"` // transitions kept in the file
+	Seconds     float64  `json:"seconds"`
+}
+
+func (f *fitFlags) run(ctx context.Context, args []string) error {
+	began := time.Now()
+	if err := checkModelPath(f.out, args); err != nil {
+		return err
+	}
+	p, err := source.Load(args[0], f.set)
+	if err != nil {
+		return err
+	}
+	columns, err := f.columnMap()
+	if err != nil {
+		return err
+	}
+	// The heap is mostly rows without pointers, so collecting often costs little.
+	debug.SetGCPercent(40)
+	console.progress("reading")
+	log, err := logs.Read(p, args[1:], logs.Options{From: f.rows.from, To: f.rows.to, Columns: columns})
+	if err != nil {
+		console.clear()
+		return err
+	}
+	describeLog(log)
+	p.Step = log.Step
+	if p, err = p.Complete(); err != nil {
+		return err
+	}
+	o := ensemble.Options{
+		Seed: f.seed, Pool: pool.New(f.workers),
+		Progress: func(done float64) { console.progress("fitting: %.0f%%", 100*done) },
+	}
+	o.Reward, o.Ending = log.Heads(p)
+	console.note("fitting %d members", p.Model.Members)
+	m, err := ensemble.Fit(ctx, p, &log.Data, o)
+	if console.clear(); err != nil {
+		return err
+	}
+	if err := m.Save(f.out); err != nil {
+		return err
+	}
+
+	s := fitSummary{
+		Model: f.out, Episodes: len(log.Origins), Transitions: log.Data.Len(),
+		Members: m.Members(), History: m.History(), Sample: m.Sample().Len(), Seconds: time.Since(began).Seconds(),
+	}
+	if p.Step > 0 {
+		s.Step = &p.Step
+	}
+	console.note("The model file holds a sample of the rows (%d transitions), so share it as you would the logs.", s.Sample)
+	if f.json {
+		return printJSON(s)
+	}
+	how := "as set"
+	if p.Model.History == 0 {
+		how = "chosen on held-out rows"
+	}
+	_, err = fmt.Printf("Wrote %s: %d members fitted to %d transitions in %.1f s, with history %d (%s).\n",
+		s.Model, s.Members, s.Transitions, s.Seconds, s.History, how)
+	return err
+}
+
+// checkModelPath finds out before a long fit that its result can be kept, and
+// would not replace one of its inputs or some other log.
+func checkModelPath(out string, inputs []string) error {
+	if out == "" {
+		return bad.Input("say where to write the model, as in --out model.safetensors")
+	}
+	if old, err := os.Stat(out); err == nil {
+		if !old.Mode().IsRegular() {
+			return bad.Input("--out %s is not a file; name one, as in --out model.safetensors", out)
+		}
+		for _, path := range inputs {
+			if input, err := os.Stat(path); err == nil && os.SameFile(old, input) {
+				return bad.Input("--out %s would replace an input; name another file", out)
+			}
+		}
+		switch strings.ToLower(filepath.Ext(out)) {
+		case ".csv", ".tsv", ".txt", ".dat", ".xlsx", ".toml":
+			return bad.Input("--out %s would replace what looks like a log or a problem file; name another file", out)
+		}
+	}
+	trial, err := os.CreateTemp(filepath.Dir(out), ".wary-*")
+	if err != nil {
+		return bad.Input("--out %s: cannot write in %s: %w", out, filepath.Dir(out), errors.Unwrap(err))
+	}
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+}
+
+// describeLog says what was read, and what looked wrong with it.
+func describeLog(l *logs.Log) {
+	console.note("%s", l.Summary())
+	for _, text := range l.Warnings {
+		console.warn(text)
+	}
+}
