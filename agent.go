@@ -25,16 +25,17 @@ import (
 // An observation that is refused changes nothing. With [ErrNoAction] it has
 // been kept, and the next one can say what was Applied instead.
 func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error) {
-	if repeated, err := a.check(&o); err != nil {
-		return Decision{}, err
-	} else if repeated {
+	repeated, err := a.check(&o)
+	if repeated && a.reply.final {
 		return a.reply.Decision, a.reply.err
 	}
-	if err := a.record(&o); err != nil {
+	if err == nil && !repeated {
+		err = a.record(&o)
+	}
+	if err != nil {
 		return Decision{}, err
 	}
-	err := a.refit(ctx)
-	if err == nil && (!a.reply.Ended || a.options.ActAtEnd) {
+	if err = a.refit(ctx); err == nil && (!a.reply.Ended || a.options.ActAtEnd) {
 		err = a.decide(ctx, &o)
 	}
 	return a.answer(err)

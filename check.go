@@ -12,18 +12,22 @@ import (
 // ErrStale is Step's error for a Seq older than the last.
 var ErrStale = errors.New("stale seq")
 
+var errClosed = errors.New("the agent is closed")
+
 // check refuses an observation that does not fit the problem, and recognises
 // one that was sent before.
 func (a *Agent) check(o *plant.Observation) (repeated bool, err error) {
 	p, l := a.problem, &a.objective.Layout
 	if a.closed {
-		return false, errors.New("the agent is closed")
+		return false, errClosed
 	}
 	if o.Seq != nil && a.reply.Seq != nil {
 		if last := *a.reply.Seq; *o.Seq < last {
 			return false, bad.Input("%w: %d is older than %d, the last one answered", ErrStale, *o.Seq, last)
 		} else if *o.Seq == last && a.reply.final {
 			return true, nil
+		} else if *o.Seq == last { // kept but not answered; after a restart it must be entered again
+			repeated = a.measured.State != nil
 		}
 	}
 	if len(o.State) != len(p.States) || o.Applied != nil && len(o.Applied) != len(p.Actions) ||
@@ -47,7 +51,7 @@ func (a *Agent) check(o *plant.Observation) (repeated bool, err error) {
 	if o.Time != nil && wild(*o.Time) {
 		return false, wildError("time", *o.Time)
 	}
-	return false, errors.Join(a.disturbances.check(o.Disturbance), a.setpoints.check(o.Setpoint))
+	return repeated, errors.Join(a.disturbances.check(o.Disturbance), a.setpoints.check(o.Setpoint))
 }
 
 func wild(v float64) bool { return !(math.Abs(v) <= ensemble.MaxValue) }

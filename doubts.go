@@ -40,7 +40,11 @@ func (a *Agent) doubt(formula float64, o *plant.Observation, done *rundir.Acted)
 	if o.Reward == nil || math.IsNaN(formula) || d.compared == enough {
 		return
 	}
-	d.mismatch += (formula - *o.Reward) * (formula - *o.Reward)
+	miss := math.Abs(formula - *o.Reward)
+	if penalty := a.problem.DoneReward; done.Terminated && penalty != nil { // the plant may count it or not
+		miss = min(miss, math.Abs(formula-*penalty-*o.Reward))
+	}
+	d.mismatch += miss * miss
 	d.square += *o.Reward * *o.Reward
 	if d.compared++; d.mismatch > tolerance*tolerance*d.square && (d.compared == enough || done.Terminated || o.Truncated) {
 		a.log.Warn("the reward formula disagrees with the plant's own reward; plans follow the formula, and returns report the plant's",

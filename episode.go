@@ -194,7 +194,9 @@ func (a *Agent) restart(m *rundir.Measured, previous []float64, fresh bool) {
 	for row := range slices.Chunk(a.window.Input, a.data.Inputs) {
 		copy(row[copy(row, previous):], m.Disturbance)
 	}
-	a.unbroken = 0
+	if a.unbroken = 0; fresh {
+		a.input.Home = append(a.input.Home[:0], m.State...)
+	}
 	if past := a.trials.past; fresh && past.State != nil {
 		for t := range len(past.State)/a.data.States - 1 {
 			copy(a.window.State[len(a.window.State)-a.data.States:], past.State[t*a.data.States:])

@@ -102,6 +102,7 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 
 // attach looks for what only some plants have.
 func (a *Agent) attach(p plant.Plant) error {
+	a.trials.past, a.sim = ensemble.Window{}, nil
 	if rehearsal, ok := p.(interface{ Past() ensemble.Window }); ok {
 		a.trials.past = rehearsal.Past()
 	}
@@ -109,6 +110,8 @@ func (a *Agent) attach(p plant.Plant) error {
 		a.sim = builtIn.Sim()
 	}
 	switch {
+	case a.closed:
+		return errClosed
 	case a.options.TrueModel && a.sim == nil:
 		return bad.Input("planning on the true equations needs a built-in task as the plant")
 	case a.options.TrueModel && a.planner != nil:
@@ -129,6 +132,7 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 	tally := newTally(a, policy)
 	o, err := p.Reset(ctx, seed.Mix(a.options.Seed, use, tally.Number))
 	o.First, o.Terminated, o.Truncated = true, false, false
+	a.reply.Seq = nil // a plant that was reset may count from the start
 	for baseEnd := a.fits.at + a.problem.Learn.BaseSteps; err == nil; {
 		var d Decision
 		if d, err = a.Step(ctx, o); err != nil {

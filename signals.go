@@ -50,24 +50,25 @@ func (s *signals) at(i, ahead, step int) float64 {
 	return v
 }
 
-// now writes the values at a new observation, without accepting it.
-func (s *signals) now(into []float64, lists [][]float64, step int) {
+// now writes the values at a new observation, so many periods after the last,
+// without accepting it.
+func (s *signals) now(into []float64, lists [][]float64, periods, step int) {
 	for i := range into {
 		if values := list(lists, i); len(values) > 0 {
 			into[i] = values[0]
 		} else {
-			into[i] = s.at(i, 1, step)
+			into[i] = s.at(i, periods, step)
 		}
 	}
 }
 
 // accept moves on to a new observation.
-func (s *signals) accept(lists [][]float64) {
+func (s *signals) accept(lists [][]float64, periods int) {
 	for i, given := range s.given {
 		if values := list(lists, i); len(values) > 0 {
 			s.given[i] = append(given[:0], values...)
 		} else if len(given) > 1 {
-			s.given[i] = slices.Delete(given, 0, 1)
+			s.given[i] = slices.Delete(given, 0, min(periods, len(given)-1))
 		}
 	}
 }
