@@ -120,7 +120,7 @@ func call(ctx context.Context, c *child, timeout time.Duration, request, reply a
 }
 
 // tagFloats copies a keyword argument, marking its floats: JSON would hand 1.0
-// to Python as an int.
+// to Python as an int, and has no infinity.
 func tagFloats(value any) any {
 	switch value := value.(type) {
 	case float64:

@@ -43,7 +43,7 @@ func bounds(p *problem.Problem) (s string) {
 
 func TestOwnEnvironment(t *testing.T) {
 	t.Parallel()
-	given := echo(t, map[string]any{"gain": 3.0, "healthy": []any{int64(0), 9.0}})
+	given := echo(t, map[string]any{"gain": 3.0, "healthy": []any{int64(0), math.Inf(1)}})
 	conn, _ := start(t, given)
 	p := conn.Problem()
 	if got := bounds(p); got != "s0[0 +Inf] s1[0 1] s2[0 1] s3[] a0[-0.7 0.7] [] a1[-0.7 0.7] [] " {

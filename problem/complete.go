@@ -2,9 +2,10 @@ package problem
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"maps"
+	"math"
+	"reflect"
 	"slices"
 
 	"github.com/wary/wary/internal/bad"
@@ -74,31 +75,37 @@ func clonePointer[T any](p *T) *T {
 }
 
 // cloneKwargs copies by way of TOML, so the copy has the types that a file gives.
-// The values must suit JSON too, in which they reach Python.
 func cloneKwargs(table map[string]any) (map[string]any, error) {
 	if len(table) == 0 {
 		return nil, nil
 	}
-	if _, err := json.Marshal(table); err == nil {
+	if isPlain(reflect.ValueOf(table), maxNesting) {
 		if d, err := newDocument("", []byte("v = "+writeKwargs(table))); err == nil {
-			if clone, _ := d.root["v"].(map[string]any); len(clone) == len(table) && isPlain(clone) {
+			if clone, _ := d.root["v"].(map[string]any); len(clone) == len(table) {
 				return clone, nil
 			}
 		}
 	}
-	return nil, errors.New("may hold only text, finite numbers, true, false, lists and tables")
+	return nil, errors.New("may hold only text, numbers other than nan, true, false, lists and tables")
 }
 
-func isPlain(value any) bool {
-	switch v := value.(type) {
-	case string, int64, float64, bool:
+// isPlain reports whether a value can reach Python. The depth stops it on a
+// table that holds itself.
+func isPlain(v reflect.Value, depth int) bool {
+	switch v.Kind() {
+	case reflect.Interface:
+		return isPlain(v.Elem(), depth)
+	case reflect.Slice, reflect.Array, reflect.Map:
+		for _, entry := range v.Seq2() {
+			if depth == 0 || !isPlain(entry, depth-1) {
+				return false
+			}
+		}
 		return true
-	case []any:
-		return !slices.ContainsFunc(v, func(entry any) bool { return !isPlain(entry) })
-	case map[string]any:
-		return isPlain(slices.Collect(maps.Values(v)))
+	case reflect.String, reflect.Bool:
+		return true
 	}
-	return false
+	return v.CanInt() || v.CanUint() || v.CanFloat() && !math.IsNaN(v.Float())
 }
 
 func (p *Problem) fillDefaults() {

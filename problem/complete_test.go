@@ -140,3 +140,22 @@ func TestTheReferenceCoversEveryKey(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 	parse(t, example)
 }
+
+func TestKwargsMayBeInfinite(t *testing.T) {
+	p, err := Parse("ant.toml", []byte("plant = {gym = 'Ant-v5', kwargs = {healthy_z_range = [0.2, inf]}}"), "plant.kwargs.floor=-inf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := Parse("written", p.TOML())
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]any{"healthy_z_range": []any{0.2, math.Inf(1)}, "floor": math.Inf(-1)}
+	if !reflect.DeepEqual(again.Plant.Kwargs, want) {
+		t.Errorf("got %v, want %v", again.Plant.Kwargs, want)
+	}
+	want["self"] = want
+	if _, err := (&Problem{Plant: Plant{Gym: "Ant-v5", Kwargs: want}}).Complete(); err == nil {
+		t.Error("a table that holds itself was accepted")
+	}
+}
