@@ -44,5 +44,8 @@ func (s *System) Solve(inputs int, ridge float64) *mat.Dense {
 	if factor.Factorize(xx) {
 		_ = factor.SolveTo(w, s.xy.Slice(0, inputs, 0, outputs)) // the error is a warning on the condition number
 	}
+	if sum := mat.Sum(w); sum-sum != 0 {
+		w.Zero()
+	}
 	return w
 }

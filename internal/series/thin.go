@@ -38,7 +38,7 @@ func (d *Data) Thin(keep int) *Data {
 			s.worth += 1 / float64(visits[cell(s.episode, t)]) / float64(s.to-s.from)
 		}
 		s.worth += 1e-6 * math.Mod(float64(i)*math.Phi, 1) // ties fall evenly over time
-		if age -= s.to - s.from; age < keep/4 {
+		if age -= s.to - s.from; age <= keep/4 {
 			s.worth = math.Inf(1)
 		}
 	}

@@ -20,7 +20,7 @@ var gymFile string
 
 // Text returns the problem file of a built-in task or of gym:ID.
 func Text(name string) (text []byte, ok bool) {
-	if id, ok := strings.CutPrefix(name, "gym:"); ok {
+	if id, ok := strings.CutPrefix(name, "gym:"); ok && id != "" {
 		return []byte(strings.Replace(gymFile, `"ID"`, strconv.Quote(id), 1)), true
 	}
 	if t, err := task.Find(name); err == nil {
@@ -33,6 +33,9 @@ func Text(name string) (text []byte, ok bool) {
 func Load(name string, set []string) (*problem.Problem, error) {
 	if text, ok := Text(name); ok {
 		return problem.Parse(name, text, set...)
+	}
+	if name == "gym:" {
+		return nil, bad.Input("gym: needs an environment's ID, as in gym:Pendulum-v1")
 	}
 	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, `./\`) {
 		return nil, bad.Input("%q is not a file, a built-in task or gym:ID%s", name, bad.Hint(name, task.Names()))
