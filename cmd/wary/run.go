@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/tensorboard"
 	"github.com/wary/wary/plant"
 )
 
@@ -56,7 +59,13 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, conn.Close()) }()
+	kept := false
+	defer func() {
+		// The plant is let go first: a long run's report takes seconds.
+		if err = errors.Join(err, conn.Close()); kept {
+			err = errors.Join(err, writeRunReport(f.out))
+		}
+	}()
 	if p = conn.Problem(); f.episodes == 0 && p.Learn.Steps == 0 {
 		f.episodes = defaultEpisodes
 	}
@@ -77,14 +86,7 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 		console.warn("this plant's trials will not be kept; --out DIR keeps them")
 	}
 	table := episodeTable{json: f.json}
-	for e, failure := range agent.Run(ctx, conn, f.episodes) {
-		if err = failure; err == nil {
-			err = table.add(e)
-		}
-		if err != nil {
-			break
-		}
-	}
+	err = f.follow(agent.Run(ctx, conn, f.episodes), &table)
 	if err == context.Canceled { // and nothing else went wrong in stopping
 		console.note("Stopped.")
 		err = nil
@@ -93,10 +95,33 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	if err == nil {
 		table.summarise(agent.Progress())
 	}
-	if f.out != "" {
+	if kept = f.out != ""; kept {
 		console.note("The run is kept in %s; --resume continues it.", f.out)
 	}
 	return err
+}
+
+// follow prints each episode as it ends and, with --out, logs it for TensorBoard.
+func (f *runFlags) follow(episodes iter.Seq2[wary.Episode, error], table *episodeTable) (err error) {
+	var board *tensorboard.Writer
+	if f.out != "" {
+		if board, err = tensorboard.Create(filepath.Join(f.out, "tensorboard")); err != nil {
+			return err
+		}
+		defer board.Close()
+	}
+	for e, err := range episodes {
+		if err == nil && board != nil {
+			err = board.AddEpisode(e)
+		}
+		if err == nil {
+			err = table.add(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type episodeTable struct {

@@ -72,6 +72,7 @@ type section struct {
 	Charts      []chart.Chart
 	Tall        bool
 	Table       [][]string // the first row is the heading
+	Prose       bool       // the table holds sentences, not numbers
 	Listing     string
 }
 

@@ -47,8 +47,8 @@ func Create(dir string) (*Writer, error) {
 	return w, nil
 }
 
-// Add records some scalars, by tag, at a step.
-func (w *Writer) Add(step int, scalars map[string]float64) error {
+// add records some scalars, by tag, at a step.
+func (w *Writer) add(step int, scalars map[string]float64) error {
 	var summary []byte
 	for _, tag := range slices.Sorted(maps.Keys(scalars)) {
 		value := protowire.AppendTag(appendField(nil, valueTag, []byte(tag)), valueSimple, protowire.Fixed32Type)
