@@ -27,7 +27,7 @@ type Chart struct {
 type Series struct {
 	Name  string // in the legend, unless it is empty or an earlier series has it
 	Mark  Mark
-	Class string // CSS classes: a colour, and perhaps thin, bold or dashed
+	Class string // CSS classes: a colour, and perhaps thin, bold, wide or dashed
 	X, Y  []float64
 	Top   []float64 // of a Band, whose bottom is Y
 }

@@ -24,7 +24,7 @@ func Futures(m *ensemble.Model, d *series.Data, from []int, steps int) (charts [
 	for s, state := range shown(m.Problem().States) {
 		measured := unwrapped(m, d, 0, s)
 		c := chart.Chart{X: clock.Axis, Y: chart.Axis{Label: withUnit(state.Name, state.Unit)}}
-		c.Add(clock.curve(0, last-first+1, func(k int) float64 { return measured[first+k] }).Series("real", chart.Line, "ink bold"))
+		c.Add(clock.curve(0, last-first+1, func(k int) float64 { return measured[first+k] }).Series("real", chart.Line, "ink wide"))
 		starts := chart.Series{Mark: chart.Dots, Class: "ink"}
 		for i, t := range from {
 			turns := measured[t] - d.State(0, t)[s]

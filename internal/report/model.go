@@ -107,8 +107,9 @@ func (t *trial) verdict() verdict {
 			hold++
 		}
 	}
-	v.say("At %s ahead it beats a linear model on %d of %s, and holding the last value on %d.",
-		counted(ahead, "step"), linear, counted(len(t.scores.States), "state"), hold)
+	states := len(t.scores.States)
+	v.say("At %s ahead it beats a linear model on %d of %s, and holding the last value on %d of %d.",
+		counted(ahead, "step"), linear, counted(states, "state"), hold, states)
 	return v
 }
 
@@ -169,8 +170,8 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 		for i, f := range forecasts {
 			row := rows[i].T
 			turns := measured[row] - d.State(e, row)[s]
-			line := chart.Series{Name: "predicted", Mark: chart.Line, Class: "blue"}
-			band := chart.Series{Name: "90% band", Mark: chart.Band, Class: "blue"}
+			line := chart.Series{Name: "predicted", Mark: chart.Line, Class: "orange"}
+			band := chart.Series{Name: "90% band", Mark: chart.Band, Class: "orange"}
 			add := func(mean, half float64) {
 				line.X, line.Y = append(line.X, clock.at(row+len(line.X))), append(line.Y, mean)
 				band.X, band.Y, band.Top = line.X, append(band.Y, mean-half), append(band.Top, mean+half)

@@ -191,7 +191,7 @@ func (r *record) promises() section {
 	}
 	scatter.Add(chart.Series{Name: "equal", Mark: chart.Line, Class: "grey dashed", X: []float64{low, high}, Y: []float64{low, high}})
 	gaps.Add(level("", "grey", 0))
-	text := "Each plan's J beside the rewards of the " + ahead + " that followed. Below the diagonal, the plan promised more than came. " +
+	text := "Each plan's predicted return beside the rewards of the " + ahead + " that followed. Below the diagonal, the plan promised more than came. " +
 		"Only a plan's first action is applied, so replanning can do better than was promised."
 	if r.settled > len(r.outcomes) {
 		text += fmt.Sprintf(" This is a random %s of %s.", thousands(len(r.outcomes)), counted(r.settled, "plan"))
