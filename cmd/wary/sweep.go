@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -11,6 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/disk"
+	"github.com/wary/wary/internal/report"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/internal/slurm"
 	"github.com/wary/wary/internal/sweep"
 )
@@ -183,13 +187,28 @@ func (f *sweepFlags) conclude() error {
 	if len(warnings) > 0 {
 		console.warn(fmt.Sprintf("there are warnings from %d of the runs, as in %s", len(warnings), warnings[0]))
 	}
-	if err := r.WriteCSV(f.out); err != nil {
+	if err := writeSweepResults(f.out, r); err != nil {
 		return err
 	}
-	console.note("summary.csv, runs.csv and curves.csv are in %s.", f.out)
 	if failed+missing > 0 {
 		return fmt.Errorf("of %d runs, %d failed and %d are missing; running the sweep again tries only those", len(r.Cells)*(r.To-r.From), failed, missing)
 	}
+	return nil
+}
+
+func writeSweepResults(dir string, r *sweep.Results) error {
+	if err := r.WriteCSV(dir); err != nil {
+		return err
+	}
+	page, err := report.Sweep(dir)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, rundir.ReportFile)
+	if err := disk.Replace(path, page); err != nil {
+		return err
+	}
+	console.note("The report is %s, beside summary.csv, runs.csv and curves.csv.", path)
 	return nil
 }
 

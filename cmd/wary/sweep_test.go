@@ -77,7 +77,12 @@ func TestSweep(t *testing.T) {
 		}
 	}
 
+	if page, err := os.ReadFile(filepath.Join(local, rundir.ReportFile)); !strings.Contains(string(page), "model.hidden=[8,8]") {
+		t.Errorf("the report does not name the settings: %v", err)
+	}
+
 	t.Run("a run is what wary run gives", func(t *testing.T) {
+		execute(t, dir, 0, "report", filepath.Join(local, "setting-1", "seed-3"))
 		out, _ := execute(t, dir, 0, slices.Concat([]string{"run", "pendulum", "--seed", "3", "--episodes", "3", "--json"}, quick, []string{"--set", "model.hidden=[8,8]"})...)
 		var want []float64
 		for line := range strings.Lines(out) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/disk"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/problem"
 )
 
@@ -119,7 +120,7 @@ func (m *manifest) vacant(model []byte) error {
 	entries, err := os.ReadDir(m.dir)
 	for _, entry := range entries {
 		name := entry.Name()
-		taken := strings.HasPrefix(name, "setting-") || slices.Contains([]string{summaryFile, runsFile, curvesFile, "report.html", "run.json"}, name)
+		taken := strings.HasPrefix(name, "setting-") || slices.Contains([]string{summaryFile, runsFile, curvesFile, rundir.ReportFile, rundir.InfoFile}, name)
 		if name == modelFile && model != nil {
 			old, _ := os.ReadFile(m.path(name))
 			taken = !bytes.Equal(old, model)
