@@ -66,7 +66,7 @@ func (f *evalFlags) run(ctx context.Context, model string, paths []string) error
 	}
 	describeLog(log)
 	if r.Overlap >= 0.01 {
-		console.warn(fmt.Sprintf("the model trained on about %s of these rows, which flatters it; score another log, or keep rows back with --rows", r.Overlap.Percent()))
+		console.warn(fmt.Sprintf("about %s of these rows match rows that the model trained on, which flatters it; score another log, or keep rows back with --rows", r.Overlap.Percent()))
 	}
 	if f.json {
 		return printJSON(r)

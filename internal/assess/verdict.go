@@ -6,10 +6,11 @@ import (
 	"github.com/wary/wary/internal/ensemble"
 )
 
-// Errors are judged as shares of a state's spread in the training rows.
+// The first two are shares of a state's spread in the training rows.
 const (
 	tooLarge   = 0.5 // a quarter of the variance is left unexplained
 	negligible = 0.1 // below this, losing to the last value is no fault
+	clearly    = 1.1 // a smaller loss to the last value may be chance
 	tooNarrow  = 0.7 // coverage of a band that should not be believed
 )
 
@@ -58,7 +59,7 @@ func (r *Report) fault(m *ensemble.Model, at func(*Curve) Number) string {
 		switch miss, spread := at(&s.RMSE), Number(m.Scale(i)); {
 		case !(miss <= tooLarge*spread):
 			return fmt.Sprintf("its error in %s is over half of that state's spread in training", s.Name)
-		case miss > at(&s.Hold) && miss > negligible*spread:
+		case miss > clearly*at(&s.Hold) && miss > negligible*spread:
 			return fmt.Sprintf("it predicts %s worse than holding the last value does", s.Name)
 		}
 	}
