@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -217,6 +218,8 @@ func (d *draft) writeVariables(taken names) {
 		d.writeHead(state, g)
 		if g.isAngle() {
 			d.printf("angle = true  # a guess: radians, the same every turn\n")
+		} else if angular.MatchString(g.name) {
+			d.printf("# angle = true  # if it is in radians, and the same every turn\n")
 		}
 		d.printf("start = %s  # where simulate starts without a log\n", float(roundTo(g.first(), 6)))
 		d.printf("# limit = [%s, %s]  # what the controller must keep to\n", float(roundTo(g.lo, 4)), float(roundTo(g.hi, 4)))
@@ -238,6 +241,9 @@ func (d *draft) writeVariables(taken names) {
 		d.printf("value = %s  # a guess\n", float(roundTo(g.lo/2+g.hi/2, 4)))
 	}
 }
+
+// angular matches the names of states that may be angles.
+var angular = regexp.MustCompile(`(?i)angle|theta|phi|position|heading|yaw`)
 
 func (g *guess) isAngle() bool { return g.Unit == "rad" || g.wraps() }
 
