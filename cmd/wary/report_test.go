@@ -25,7 +25,6 @@ import (
 	"github.com/wary/wary"
 	"github.com/wary/wary/internal/ensemble"
 	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/sweep"
 	"github.com/wary/wary/internal/testenv"
 )
 
@@ -57,6 +56,9 @@ func TestReportCommand(t *testing.T) {
 		t.Errorf("printed %q", stdout)
 	}
 	pageSays(t, filepath.Join(dir, "m.html"), "judged on transitions.csv", "90% band", "Error by horizon", "Calibration", "aleatoric", "as Q goes from")
+
+	execute(t, dir, 0, "simulate", "heater", "--model", "run/model.safetensors", "--steps", "30", "--out", "rehearsal")
+	pageSays(t, filepath.Join(dir, "rehearsal/report.html"), "Every row is simulated", "<dt>simulated steps</dt>")
 
 	execute(t, dir, 0, append([]string{"run", "pendulum", "--true-model", "--episodes", "1", "--out", "true"}, quick...)...)
 	pageSays(t, filepath.Join(dir, "true/report.html"), "on the true equations")
@@ -225,13 +227,7 @@ func TestReportInChromium(t *testing.T) {
 	const unit = `<b id=markup>"&`
 	execute(t, dir, 0, append([]string{"run", "swingup", "--episodes", "2", "--out", "run", "--set", "state.x.unit='" + unit + "'"}, quick...)...)
 	execute(t, dir, 0, "report", "run/model.safetensors")
-	spec := sweep.Spec{Problem: "pendulum", Vary: []string{"planner.kind=icem,cem"}, To: 2, Episodes: 2}
-	for flag := range slices.Chunk(quick, 2) {
-		spec.Set = append(spec.Set, flag[1])
-	}
-	if err := sweep.Run(t.Context(), filepath.Join(dir, "sweep"), spec, sweep.Options{}); err != nil {
-		t.Fatal(err)
-	}
+	execute(t, dir, 0, append([]string{"sweep", "pendulum", "--seeds", "0:2", "--vary", "planner.kind=icem,cem", "--episodes", "2", "--out", "sweep"}, quick...)...)
 	execute(t, dir, 0, "report", "sweep")
 
 	b.do(t, chromedp.EmulateViewport(360, 740))

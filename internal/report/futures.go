@@ -34,7 +34,7 @@ func Futures(m *ensemble.Model, d *series.Data, from []int, steps int) (charts [
 						return path[(k-1)*d.States+s] + turns
 					}
 					return measured[t]
-				}).Series("imagined by a member", chart.Line, "orange thin"))
+				}).Series("imagined", chart.Line, "orange thin"))
 			}
 			starts.X, starts.Y = append(starts.X, clock.at(t-first)), append(starts.Y, measured[t])
 		}

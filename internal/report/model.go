@@ -107,9 +107,16 @@ func (t *trial) verdict() verdict {
 			hold++
 		}
 	}
-	states := len(t.scores.States)
-	v.say("At %s ahead it beats a linear model on %d of %s, and holding the last value on %d of %d.",
-		counted(ahead, "step"), linear, counted(states, "state"), hold, states)
+	against := func(baseline string, wins int) string {
+		switch wins {
+		case 0:
+			return "does not beat " + baseline
+		case len(t.scores.States):
+			return "beats " + baseline
+		}
+		return fmt.Sprintf("beats %s on %d of %d states", baseline, wins, len(t.scores.States))
+	}
+	v.say("At %s ahead it %s, and %s.", counted(ahead, "step"), against("a linear model", linear), against("holding the last value", hold))
 	return v
 }
 
@@ -131,7 +138,7 @@ func (t *trial) figures() (figures []figure) {
 		}
 	}
 	return append(figures,
-		figure{assess.Number(covered.value()).Percent(), "inside the 90% band there"},
+		figure{assess.Number(covered.value()).Percent(), "inside the 90% band"},
 		figure{t.scores.Novel.Percent(), "of the rows are novel"},
 		figure{thousands(t.scores.Transitions), "transitions scored"})
 }

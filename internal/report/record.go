@@ -29,6 +29,7 @@ type record struct {
 	limits   []plan.Limit
 	model    *ensemble.Model // nil before the first fit
 	episodes []wary.Episode
+	served   bool // by wary serve, whose plant is whatever calls it
 
 	steps, planned, fallbacks, novel int
 	breaches                         []breach // [state]
@@ -150,6 +151,22 @@ func readRecord(dir string) (r *record, err error) {
 	return r, nil
 }
 
+// rehearsal recognises the folder of wary simulate: one episode of a model that
+// is given and never refitted, on no plant.
+func (r *record) rehearsal() bool {
+	p := r.problem
+	return p.Plant.Task == "" && p.Plant.Gym == "" && p.Plant.Command == nil && *p.Learn.RetrainEvery == 0 &&
+		len(r.episodes) == 1 && r.episodes[0].Policy == wary.Planner
+}
+
+// reality is the word for what happened in the run, as against what was predicted.
+func (r *record) reality() string {
+	if r.rehearsal() {
+		return "simulated"
+	}
+	return "real"
+}
+
 func latestModel(dir string, p *problem.Problem) (*ensemble.Model, error) {
 	for _, name := range []string{rundir.ModelFile, rundir.StartFile} {
 		path := filepath.Join(dir, name)
@@ -188,6 +205,7 @@ func (r *record) add(row *rundir.Row) {
 	if row.Action == nil {
 		return
 	}
+	r.served = row.Policy == ""
 	r.reward.Add(x, row.Reward)
 	r.novelty.Add(x, row.Novelty)
 	r.planMS.Add(x, row.PlanMS)

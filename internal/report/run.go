@@ -31,12 +31,18 @@ func baseName(path string) string {
 	return filepath.Base(path)
 }
 
-var realSteps = chart.Axis{Label: "real steps", Whole: true, Include: []float64{0}}
+func (r *record) stepAxis() chart.Axis {
+	return chart.Axis{Label: r.reality() + " steps", Whole: true, Include: []float64{0, float64(r.steps)}}
+}
 
 func (r *record) about() string {
 	p := r.problem
 	var parts []string
 	switch {
+	case r.rehearsal():
+		parts = append(parts, "simulated against the model")
+	case r.served:
+		parts = append(parts, "stepped by its caller")
 	case p.Plant.Task != "":
 		parts = append(parts, "simulated task "+p.Plant.Task)
 	case p.Plant.Gym != "":
@@ -101,10 +107,10 @@ func (r *record) animation() section {
 }
 
 func (r *record) learning() section {
-	if len(r.episodes) == 0 {
-		c := chart.Chart{X: realSteps, Y: chart.Axis{Label: "reward"}}
+	if len(r.episodes) == 0 || r.rehearsal() {
+		c := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "reward"}}
 		c.Add(r.reward.Series("", chart.Line, "blue thin"))
-		return section{Title: "Learning curve", Text: "No episode has been summed up, so this is the reward of each step.", Charts: []chart.Chart{c}, Tall: true}
+		return section{Title: "Reward", Text: "What each step earned.", Charts: []chart.Chart{c}, Tall: true}
 	}
 	var base, planner, short chart.Trace
 	for _, e := range r.episodes {
@@ -116,7 +122,7 @@ func (r *record) learning() section {
 		}
 		trace.Add(float64(e.TotalSteps), e.Return)
 	}
-	c := chart.Chart{X: realSteps, Y: chart.Axis{Label: "return of an episode"}}
+	c := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "return of an episode"}}
 	weight := ""
 	if len(r.episodes) > 60 {
 		weight = " thin"
@@ -130,12 +136,12 @@ func (r *record) learning() section {
 
 func (r *record) lastEpisode() section {
 	p, s := r.problem, &r.latest
+	if s.len() == 0 {
+		return section{}
+	}
 	traces, clock := newTraces(p), newClock("time", p.Step, s.skipped+s.len())
 	for t := range s.len() {
 		traces.add(clock.at(s.skipped+t), s.row(p, t))
-	}
-	if s.len() == 0 {
-		return section{}
 	}
 	return section{
 		Title:  "The latest episode",
@@ -155,17 +161,22 @@ func (r *record) futures() section {
 		row := s.row(p, t)
 		d.Add(slices.Concat(row.Action, row.Disturbance), s.row(p, t+1).State, row.Reward, false)
 	}
-	const fans = 4
+	const fans, longest = 4, 60
 	var from []int
-	for t := min(r.model.History()-1, d.Len()-1); t < d.Len() && len(from) < fans; t += p.Planner.Horizon {
+	steps := min(p.Planner.Horizon, longest)
+	for t := min(r.model.History()-1, d.Len()-1); t < d.Len() && len(from) < fans; t += steps {
 		from = append(from, t)
 	}
-	text := fmt.Sprintf("From each dot in %s, every member of the latest model imagines the next %s, under the actions that were really taken. Where they fan out, the model does not know.",
-		r.name(s), counted(p.Planner.Horizon, "step"))
+	text := fmt.Sprintf("From each dot in %s, every member of the latest model imagines the next %s, under the actions that were taken. Where they fan out, the model does not know.",
+		r.name(s), counted(steps, "step"))
 	if r.model.Training().AtStep > s.end-d.Len() && r.model.Overlap(d) > 0 {
 		text += " This model has since trained on rows of this episode, so it knows them better than the one that planned."
 	}
-	return section{Title: "What the members imagine", Text: text + omitted(len(p.States)), Charts: Futures(r.model, d, from, p.Planner.Horizon)}
+	charts := Futures(r.model, d, from, steps)
+	for _, c := range charts {
+		c.Series[0].Name = r.reality()
+	}
+	return section{Title: "What the members imagine", Text: text + omitted(len(p.States)), Charts: charts, Tall: len(charts) == 1}
 }
 
 func (r *record) promises() section {
@@ -174,8 +185,8 @@ func (r *record) promises() section {
 	}
 	slices.SortFunc(r.outcomes, func(a, b outcome) int { return a.step - b.step })
 	ahead := counted(r.problem.Planner.Horizon, "step")
-	scatter := chart.Chart{X: chart.Axis{Label: "predicted return over " + ahead}, Y: chart.Axis{Label: "real return"}}
-	gaps := chart.Chart{X: realSteps, Y: chart.Axis{Label: "predicted less real return"}}
+	scatter := chart.Chart{X: chart.Axis{Label: "predicted return over " + ahead}, Y: chart.Axis{Label: r.reality() + " return"}}
+	gaps := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "predicted less " + r.reality() + " return"}}
 	low, high := math.Inf(1), math.Inf(-1)
 	half := len(r.outcomes) / 2
 	for i, part := range [][]outcome{r.outcomes[:half], r.outcomes[half:]} {
@@ -196,7 +207,7 @@ func (r *record) promises() section {
 	if r.settled > len(r.outcomes) {
 		text += fmt.Sprintf(" This is a random %s of %s.", thousands(len(r.outcomes)), counted(r.settled, "plan"))
 	}
-	return section{Title: "Predicted against real return", Text: text, Charts: []chart.Chart{scatter, gaps}, Tall: true}
+	return section{Title: "Predicted against " + r.reality() + " return", Text: text, Charts: []chart.Chart{scatter, gaps}, Tall: true}
 }
 
 func (r *record) decisions() section {
@@ -208,7 +219,7 @@ func (r *record) decisions() section {
 		number(r.decisionTime(0.5)), number(r.decisionTime(0.99)), number(r.decisionTime(1)))}
 	if !r.TrueModel {
 		s.Text += fmt.Sprintf(" Novelty was past 1, the edge of the training data, at %s of them.", percent(float64(r.novel)/float64(len(r.times))))
-		novelty := chart.Chart{X: realSteps, Y: chart.Axis{Label: "novelty", Include: []float64{0}}}
+		novelty := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "novelty", Include: []float64{0}}}
 		novelty.Add(r.novelty.Series("", chart.Line, "purple thin"))
 		novelty.Add(level("edge of the data", "grey", 1))
 		if settings.MaxNovelty > 0 {
@@ -216,7 +227,7 @@ func (r *record) decisions() section {
 		}
 		s.Charts = append(s.Charts, novelty)
 	}
-	times := chart.Chart{X: realSteps, Y: chart.Axis{Label: "time per decision (ms)", Log: true}}
+	times := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "time per decision (ms)", Log: true}}
 	times.Add(r.planMS.Series("", chart.Line, "blue thin"))
 	if settings.Deadline > 0 {
 		times.Add(level("deadline", "red", 1000*settings.Deadline))
@@ -235,13 +246,13 @@ func (r *record) wholeRun() section {
 	}
 	return section{
 		Title: "The whole run", Text: "Every episode, end to end. Where steps outnumber pixels, the highest and lowest are kept.",
-		Charts: r.whole.charts(realSteps, "thin"),
+		Charts: r.whole.charts(r.stepAxis(), "thin"),
 	}
 }
 
 func (r *record) episodeTable() section {
 	const most = 20
-	s := section{Title: "Episodes", Table: [][]string{{"episode", "return", "steps", "real steps", "past a limit", "fallbacks", "plan ms"}}}
+	s := section{Title: "Episodes", Table: [][]string{{"episode", "return", "steps", "total steps", "past a limit", "fallbacks", "plan ms"}}}
 	if len(r.episodes) > most {
 		s.Text = fmt.Sprintf("The last %d of %s.", most, thousands(len(r.episodes)))
 	}

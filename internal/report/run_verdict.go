@@ -32,7 +32,7 @@ func recent(returns []float64) []float64 { return returns[max(len(returns)/2, le
 
 func (r *record) verdict() verdict {
 	v := r.compare()
-	for s, b := range shown(r.breaches) {
+	for s, b := range r.breaches {
 		state := r.problem.States[s]
 		switch worst := strings.TrimSpace(number(b.worst) + " " + state.Unit); {
 		case b.rows > 0 && b.last > r.latest.end-r.latest.len()+1:
@@ -56,6 +56,13 @@ func (r *record) compare() verdict {
 	switch {
 	case r.steps == 0:
 		v.Headline = "No step has been recorded yet."
+		return v
+	case r.rehearsal():
+		v.Headline = "The rehearsal returned " + number(r.episodes[0].Return) + "."
+		v.say("Every row is simulated, by a member that the planner does not see, and is only as true as the model.")
+		if r.novel > 0 {
+			v.doubt("The plans left the training data at %s.", counted(r.novel, "step"))
+		}
 		return v
 	case r.planned == 0:
 		v.Headline = "The planner has not acted."
@@ -101,7 +108,7 @@ func (r *record) figures() (figures []figure) {
 	if base := r.returns(wary.Base); base != nil {
 		figures = append(figures, figure{number(stat.Mean(base, nil)), "base policy's return"})
 	}
-	figures = append(figures, figure{thousands(r.steps), "real steps"})
+	figures = append(figures, figure{thousands(r.steps), r.reality() + " steps"})
 	if n := len(r.episodes); n > 0 {
 		figures = append(figures, figure{number(r.episodes[n-1].Seconds) + " s", "to run " + counted(n, "episode")})
 	}

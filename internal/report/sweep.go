@@ -85,7 +85,7 @@ func interval(e sweep.Estimate) string {
 	case 1:
 		return number(e.Value)
 	}
-	return fmt.Sprintf("%s (%s\u00a0to\u00a0%s)", number(e.Value), number(e.Low), number(e.High))
+	return fmt.Sprintf("%s (%s to %s)", number(e.Value), number(e.Low), number(e.High))
 }
 
 func curves(ranked []sweep.Cell) section {
@@ -93,7 +93,7 @@ func curves(ranked []sweep.Cell) section {
 	if len(ranked) > len(colours) {
 		s.Text += fmt.Sprintf(" Only the best %d settings are drawn.", len(colours))
 	}
-	c := chart.Chart{X: realSteps, Y: chart.Axis{Label: "return of an episode"}}
+	c := chart.Chart{X: chart.Axis{Label: "real steps", Whole: true}, Y: chart.Axis{Label: "return of an episode"}}
 	for i, cell := range ranked[:min(len(ranked), len(colours))] {
 		line, band := chart.Series{Name: cell.Label, Mark: chart.Line, Class: colours[i] + " bold"}, chart.Series{Mark: chart.Band, Class: colours[i]}
 		for _, point := range cell.Curve {
@@ -112,8 +112,8 @@ func curves(ranked []sweep.Cell) section {
 
 func comparison(r *sweep.Results) section {
 	s := section{
-		Title: "Comparison", Table: [][]string{{"setting", "runs", "mean", "interquartile mean", "paired difference"}},
-		Text: "A run's score is " + r.Scoring() + ". Brackets hold 95% bootstrap intervals. A paired difference is from the first setting, over the seeds with the same starts.",
+		Title: "Comparison", Table: [][]string{{"setting", "runs", "mean", "IQM", "paired difference"}},
+		Text: "A run's score is " + r.Scoring() + ". IQM is the interquartile mean. Brackets hold 95% bootstrap intervals. A paired difference is from the first setting, over the seeds with the same starts.",
 	}
 	for _, c := range r.Cells {
 		s.Table = append(s.Table, []string{c.Label, thousands(c.Mean.N), interval(c.Mean), interval(c.IQM), interval(c.Paired)})
