@@ -64,6 +64,10 @@ func (r *record) compare() verdict {
 			v.doubt("The plans left the training data at %s.", counted(r.novel, "step"))
 		}
 		return v
+	case r.problem.Planner.Kind == "base" && len(late) > 0:
+		all := r.returns(wary.Planner)
+		v.Headline = "The base policy returned " + number(stat.Mean(all, nil)) + " on average, over " + counted(len(all), "episode") + "."
+		return v
 	case r.planned == 0:
 		v.Headline = "The planner has not acted."
 		return v
@@ -86,8 +90,6 @@ func (r *record) compare() verdict {
 		return v
 	}
 	switch bar := stat.Mean(base, nil); {
-	case r.problem.Planner.Kind == "base":
-		v.Headline = "This run scores the base policy."
 	case slices.Min(late) > bar:
 		v.Tone, v.Headline = good, "The planner beats the base policy."
 	case stat.Mean(late, nil) > bar:
