@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wary/wary"
+	"github.com/wary/wary/internal/server"
+	"github.com/wary/wary/internal/source"
+)
+
+func init() { commands = append(commands, serveCommand) }
+
+type serveFlags struct {
+	shared
+	out, listen, tokenFile string
+	resume                 bool
+}
+
+func serveCommand() *cobra.Command {
+	var f serveFlags
+	c := &cobra.Command{
+		Use:   "serve PROBLEM",
+		Short: "Control a live plant over HTTP",
+		Long: `Control a live plant over HTTP, and keep learning from it.
+
+The plant posts its state to /v1/step once a period, and gets the action to apply.
+/openapi.json describes the protocol. Logs go to standard error, as JSON.`,
+		Example: `  wary serve oven.toml --model oven.safetensors --out runs/oven --resume
+  curl -d '{"seq": 0, "state": {"T": 21.2}}' http://127.0.0.1:8080/v1/step`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeProblem,
+		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0]) },
+	}
+	f.add(c, "seed", "workers", "set", "model")
+	c.Flags().StringVar(&f.out, "out", "", "keep the transitions and the model in `DIR`")
+	c.Flags().BoolVar(&f.resume, "resume", false, "continue the run in --out, if there is one")
+	c.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "listen on `HOST:PORT`; any host but loopback needs a token")
+	c.Flags().StringVar(&f.tokenFile, "token-file", "", "require the bearer token in `FILE` (default: the one in WARY_TOKEN, if any)")
+	return c
+}
+
+func (f *serveFlags) run(ctx context.Context, name string) error {
+	p, err := source.Load(name, f.set)
+	if err != nil {
+		return err
+	}
+	model, err := f.startModel()
+	if err != nil {
+		return err
+	}
+	if p, err = server.Prepare(ctx, p); err != nil {
+		return err
+	}
+	token, err := server.Token(f.tokenFile)
+	if err != nil {
+		return err
+	}
+	listener, err := server.Listen(f.listen, token) // first, so that a port in use leaves no folder
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	s, err := server.New(p, wary.Options{Seed: f.seed, Workers: f.workers, Model: model, Dir: f.out, Resume: f.resume, Logger: log}, token)
+	if err != nil {
+		return err
+	}
+	err = s.Serve(ctx, listener)
+	return errors.Join(err, s.Close())
+}

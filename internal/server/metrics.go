@@ -1,0 +1,83 @@
+package server
+
+import (
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/wary/wary"
+	"github.com/wary/wary/problem"
+)
+
+type metrics struct {
+	registry            *prometheus.Registry
+	requests, decisions *prometheus.CounterVec
+	seconds             prometheus.Histogram
+	expected, novelty   prometheus.Gauge
+	excess              map[string]prometheus.Gauge // by state, for those with a limit
+}
+
+func newMetrics(p *problem.Problem, now func() *health) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	counter := func(name, help string) prometheus.CounterOpts { return prometheus.CounterOpts{Name: name, Help: help} }
+	gauge := func(name, help string) prometheus.GaugeOpts { return prometheus.GaugeOpts{Name: name, Help: help} }
+
+	m := &metrics{
+		registry:  registry,
+		requests:  add.NewCounterVec(counter("wary_requests_total", "HTTP requests, by status."), []string{"code"}),
+		decisions: add.NewCounterVec(counter("wary_decisions_total", "Actions given, by source; a retry does not count."), []string{"source"}),
+		seconds: add.NewHistogram(prometheus.HistogramOpts{
+			Name: "wary_step_seconds", Help: "Time to record an observation and decide.", Buckets: prometheus.ExponentialBuckets(125e-6, 2, 17),
+		}),
+		expected: add.NewGauge(gauge("wary_expected_return", "The last plan's expected return; NaN without a plan.")),
+		novelty:  add.NewGauge(gauge("wary_novelty", "The last plan's novelty; NaN without a plan.")),
+		excess:   map[string]prometheus.Gauge{},
+	}
+	m.showPlan(&answer{})
+	for _, source := range []wary.Source{wary.Base, wary.Planner, wary.Fallback} {
+		m.decisions.WithLabelValues(string(source)) // a rate needs the zero
+	}
+	excess := add.NewGaugeVec(gauge("wary_limit_excess", "How far a state is past its limit, in its own units."), []string{"state"})
+	for _, s := range p.States {
+		if s.Limit != nil {
+			m.excess[s.Name] = excess.WithLabelValues(s.Name)
+		}
+	}
+	add.NewCounterFunc(counter("wary_transitions_total", "Transitions recorded, before a resume too."), func() float64 { return float64(now().Steps) })
+	add.NewCounterFunc(counter("wary_fits_total", "Models fitted and put to use."), func() float64 { return float64(now().Fits) })
+	add.NewCounterFunc(counter("wary_fits_rejected_total", "Fits that diverged or were worse."), func() float64 { return float64(now().Rejected) })
+	return m
+}
+
+func (m *metrics) handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+func (m *metrics) count(next http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerCounter(m.requests, next)
+}
+
+func (m *metrics) observe(a *answer, took time.Duration) {
+	m.decisions.WithLabelValues(string(a.Source)).Inc()
+	m.seconds.Observe(took.Seconds())
+	m.showPlan(a)
+	for state, gauge := range m.excess {
+		gauge.Set(a.Excess[state])
+	}
+}
+
+func (m *metrics) showPlan(a *answer) {
+	expected, novelty := math.NaN(), math.NaN()
+	if a.Novelty != nil {
+		expected, novelty = *a.ExpectedReturn, *a.Novelty
+	}
+	m.expected.Set(expected)
+	m.novelty.Set(novelty)
+}
