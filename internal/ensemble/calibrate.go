@@ -12,9 +12,16 @@ import (
 var calibrated = []int{1, 2, 5, 10, 20}
 
 // calibrate finds by how much each state's band must widen to cover 90% of the
-// held-out rows.
-func (m *Model) calibrate(p *pool.Pool, d *series.Data, held []start) {
-	held = atMost(held, 2000)
+// errors that each member makes on the rows that it held out.
+func (m *Model) calibrate(p *pool.Pool, d *series.Data, heldBy [][]start) {
+	// Later rows are further from the data than held-out ones among it, so the
+	// bands aim a little high, and are not narrowed by much.
+	const held90, narrowest = 0.93, 0.7
+	held := slices.Concat(heldBy...)
+	var member []int
+	for i, fold := range heldBy {
+		member = append(member, slices.Repeat([]int{i}, len(fold))...)
+	}
 	forecasts := m.forecast(p, d, held, calibrated[len(calibrated)-1], 8)
 	factors := slices.Repeat([]float64{1}, m.states)
 	for _, ahead := range calibrated {
@@ -24,11 +31,11 @@ func (m *Model) calibrate(p *pool.Pool, d *series.Data, held []start) {
 			for i, f := range forecasts {
 				if j < len(f.Mean) && f.Band[j] > 0 {
 					truth := d.State(int(held[i].episode), int(held[i].t)+ahead)[s]
-					ratios = append(ratios, math.Abs(m.Difference(s, f.Mean[j], truth))/f.Band[j])
+					ratios = append(ratios, math.Abs(m.Difference(s, f.Members[member[i]][j], truth))/f.Band[j])
 				}
 			}
 			if len(ratios) >= 10 { // or else the shorter horizon's factor stands
-				factors[s] = min(max(quantile(ratios, tune("Q", 0.9)), tune("CMIN", 0.5)), 100)
+				factors[s] = min(max(quantile(ratios, held90), narrowest), 100)
 			}
 		}
 		m.calibration = append(m.calibration, slices.Clone(factors))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/wary/wary/internal/arx"
 	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/nn"
 	"github.com/wary/wary/internal/pool"
 	"github.com/wary/wary/internal/series"
 	"github.com/wary/wary/problem"
@@ -26,8 +25,8 @@ type Options struct {
 // MinRows is the fewest transitions from which Fit can spare some to validate.
 const MinRows = 20
 
-// judged is the length of the rollouts that validation scores.
-const judged = 20
+// The steps in a rollout that validation scores, and in one that Fit trains on.
+const judged, longRollout = 20, 50
 
 var errDiverged = errors.New("the fit diverged; look for wild values in the data")
 
@@ -51,33 +50,27 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 		return nil, err
 	}
 	m := blank(p, history, Training{
-		Rows: rows, Chosen: rows, Rollout: int(tune("K", judged)), AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Careful: true,
+		Rows: rows, Chosen: rows, Rollout: longRollout, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Careful: true,
 	})
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
 	all := allStarts(d, warmUp(d, history))
-	train, held := split(all)
-	m.initialise(d, train, o.Seed)
-	t := m.newTrainer(ctx, o, batchSize(rows), m.training.Rollout)
-	t.use(d, train)
-
-	s := t.newStopper(d, held)
-	oneStep := lesson{updates: int(tune("U1", 200)), rollout: 1, first: tune("LR1", 2e-3), last: tune("LR1", 2e-3)}
-	if _, err := s.teach(oneStep, int(tune("R1", 20)), progress(0.3, 0.4)); err != nil {
+	v := m.newValidator(ctx, o, d, all, batchSize(rows))
+	if _, err := v.teach(lesson{updates: 200, rollout: 1, first: 2e-3, last: 2e-3}, 10, progress(0.3, 0.35)); err != nil {
 		return nil, err
 	}
-	rollouts := lesson{updates: int(tune("U2", 100)), rollout: m.training.Rollout, first: tune("LR2", 2e-3), last: tune("LR2", 2e-3)}
-	rounds, err := s.teach(rollouts, int(tune("R2", 30)), progress(0.4, 0.85))
+	rollouts := lesson{updates: 60, rollout: longRollout, first: 5e-3, last: 5e-3}
+	rounds, err := v.teach(rollouts, 20, progress(0.35, 0.7))
 	if err != nil {
 		return nil, err
 	}
-	m.survey(o.Pool, d, train)
-	m.calibrate(o.Pool, d, held)
+	trusted := v.chooseTrusted()
+	m.survey(o.Pool, d, all)
+	m.calibrate(o.Pool, d, v.held)
 
-	t.use(d, all)
-	rollouts.updates, rollouts.last = int(float64(rollouts.updates)*max(tune("FINAL", 0.5)*float64(rounds), tune("FMIN", 1))), 0
-	if err := t.teach(rollouts); err != nil {
+	rollouts.updates, rollouts.last = rollouts.updates*max(rounds, 5), 0
+	if err := v.conclude(rollouts, all, trusted); err != nil {
 		return nil, err
 	}
 	m.baseline = arx.Fit(d, m.isAngle)
@@ -119,76 +112,4 @@ func (m *Model) finish(p *pool.Pool, d *series.Data, starts []start) error {
 	m.data = d
 	m.survey(p, d, starts)
 	return nil
-}
-
-// A stopper trains in rounds and keeps the weights that validate best.
-type stopper struct {
-	*trainer
-	data  *series.Data
-	held  []start
-	best  []*nn.Net
-	least float64
-}
-
-func (t *trainer) newStopper(d *series.Data, held []start) *stopper {
-	s := &stopper{trainer: t, data: d, held: atMost(held, 480)}
-	s.least = t.validate(t.pool, d, s.held)
-	for _, l := range t.learners {
-		s.best = append(s.best, l.net.Clone())
-	}
-	return s
-}
-
-// teach repeats a lesson until it stops helping, leaves the best weights in
-// place, and returns the number of the round that made them, or 0.
-func (s *stopper) teach(l lesson, rounds int, progress func(float64)) (best int, err error) {
-	patience := int(tune("PATIENCE", 6))
-	trained := s.members
-	s.members = nil
-	for _, member := range s.learners { // an average of recent weights is steadier than the last
-		member.average = member.net.Clone()
-		s.members = append(s.members, member.average)
-	}
-	for round := 1; round <= min(rounds, best+patience) && err == nil; round++ {
-		err = s.trainer.teach(l)
-		if miss := s.validate(s.pool, s.data, s.held); miss < s.least {
-			best, s.least = round, miss
-			for i, net := range s.members {
-				copy(s.best[i].W, net.W)
-			}
-		}
-		progress(float64(round) / float64(rounds))
-	}
-	s.members = trained
-	for i, member := range s.learners {
-		member.average = nil
-		copy(member.net.W, s.best[i].W)
-	}
-	return best, err
-}
-
-// validate returns the logarithm of the RMS error of the ensemble's mean,
-// averaged over states and over steps of a rollout. An error that is tiny
-// beside a state's own change counts as none.
-func (m *Model) validate(p *pool.Pool, d *series.Data, held []start) float64 {
-	squares, counts := make([]float64, judged*m.states), make([]float64, judged*m.states)
-	for i, f := range m.forecast(p, d, held, judged, 1) {
-		truth := d.Episodes[held[i].episode].State[(int(held[i].t)+1)*m.states:]
-		for j, mean := range f.Mean {
-			miss := m.Difference(j%m.states, mean, truth[j]) / m.norm.change[j%m.states]
-			squares[j] += miss * miss
-			counts[j]++
-		}
-	}
-	var score moments
-	for j, n := range counts {
-		if n > 0 {
-			floor := errorFloor * float64(1+j/m.states)
-			score.add(math.Log(squares[j]/n+floor*floor) / 2)
-		}
-	}
-	if math.IsNaN(score.mean) {
-		return math.Inf(1)
-	}
-	return score.mean
 }

@@ -12,6 +12,7 @@ import (
 
 const (
 	outlier    = 4    // an error past this many RMS errors pulls no harder (Huber)
+	laterSteps = 4    // the weight of all of a rollout's later steps, against 1 for its first
 	errorFloor = 0.02 // a normalised error this small earns no more weight
 )
 
@@ -176,7 +177,7 @@ func (l *learner) backward(k, rollout int) {
 		if k > 0 {
 			rms := l.rms(k, s)
 			kernel.Clamp(d, kernel.Arg{X: u.line(u.miss, s), Scale: 1 / rms}, -outlier, outlier)
-			weight := l.rms(0, s) / rms / stride * float32(tune("LATER", 4)) / float32(rollout)
+			weight := l.rms(0, s) / rms / stride * laterSteps / float32(rollout)
 			kernel.Map2(kernel.Add, dz, kernel.Of(dz), kernel.Arg{X: d, Scale: weight})
 		}
 		kernel.Map2(kernel.Add, d, kernel.Arg{X: dz, Scale: stride}, kernel.Of(u.line(l.dlag, s)))

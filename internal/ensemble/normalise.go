@@ -76,7 +76,7 @@ func (m *Model) measure(d *series.Data) {
 			}
 		}
 	}
-	n := normaliser{reward: []float64{reward.mean, reward.spread(0)}}
+	n := normaliser{reward: []float64{reward.mean, reward.spread(1e-9 * math.Abs(reward.mean))}}
 	for i, v := range value {
 		center, scale := v.mean, v.spread(m.span(i)/50)
 		if i < m.states && m.isAngle[i] {

@@ -59,7 +59,7 @@ const sketchSize = 4096
 // sketch hashes each stretch of a few rows, and returns the smallest distinct
 // hashes in order: a sample that any two sets of data draw alike.
 func sketch(d *series.Data) []uint64 {
-	const stretch = 4
+	const stretch = 8
 	var prints []uint64
 	for e := range d.Episodes {
 		for t := 0; t+stretch <= d.Steps(e); t++ {

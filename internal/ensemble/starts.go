@@ -40,26 +40,30 @@ func allStarts(d *series.Data, skip int) []start {
 	return starts
 }
 
-// split cuts starts into blocks of time and holds out every fifth. Neighbouring
+const folds = 5
+
+// split cuts starts into blocks of time and holds out one fold. Neighbouring
 // rows are nearly copies, so shuffled rows would validate nothing. No rollout
 // crosses from one side to the other.
-func split(starts []start) (train, held []start) {
-	const every, shortest = 5, 40
-	blocks := every * min(max(len(starts)/(every*shortest), 1), int(tune("BLOCKS", 4)))
+func split(starts []start, fold int) (train, held []start) {
+	const shortest = 40
+	blocks := folds * min(max(len(starts)/(folds*shortest), 1), 4)
 	train = make([]start, 0, len(starts))
-	for b := range blocks {
-		block := starts[b*len(starts)/blocks : (b+1)*len(starts)/blocks]
-		side := &train
-		if b%every == every-2 {
-			side = &held
-		}
-		for _, s := range block {
-			if last := block[len(block)-1]; s.episode == last.episode {
+	from := 0
+	cut := func(side *[]start, to int) {
+		for _, s := range starts[from:to] {
+			if last := starts[to-1]; s.episode == last.episode {
 				s.end = last.t + 1
 			}
 			*side = append(*side, s)
 		}
+		from = to
 	}
+	for b := (fold + 3) % folds; b < blocks; b += folds {
+		cut(&train, b*len(starts)/blocks)
+		cut(&held, (b+1)*len(starts)/blocks)
+	}
+	cut(&train, len(starts))
 	return train, held
 }
 

@@ -33,6 +33,8 @@ type lesson struct {
 // cores, so they take turns.
 const chunk = 5
 
+const weightDecay = 0.02
+
 func (m *Model) newTrainer(ctx context.Context, o Options, rows, rollout int) *trainer {
 	t := &trainer{Model: m, ctx: ctx, pool: o.Pool}
 	for i, net := range m.members {
@@ -69,11 +71,11 @@ func (t *trainer) Run(_, task int) {
 		l.draw(plan.newest)
 		l.gradient(plan.rollout)
 		rate := plan.first + (plan.last-plan.first)*float64(l.updates)/float64(plan.updates)
-		l.adam.Step(l.net, rate, tune("DECAY", 0.02))
+		l.adam.Step(l.net, rate, weightDecay)
 		l.updates++
 	}
 	if l.average != nil {
-		share := float32(tune("EMA", 0.1))
+		const share = 0.1
 		kernel.Map2(kernel.Add, l.average.W, kernel.Arg{X: l.average.W, Scale: 1 - share}, kernel.Arg{X: l.net.W, Scale: share})
 	}
 	if t.pool.Workers() < runtime.NumCPU() {
@@ -81,16 +83,39 @@ func (t *trainer) Run(_, task int) {
 	}
 }
 
-// initialise gives each member its own random hidden layers, beside a linear
-// path that starts at the least-squares fit: training begins from a linear
-// model and has only to improve on it.
+// randomize gives each member its own random hidden layers, which at first
+// add little to its linear path.
+func (m *Model) randomize(parent uint64) {
+	m.members = make([]*nn.Net, m.problem.Model.Members)
+	for i := range m.members {
+		net := m.newNet()
+		net.Randomize(seed.Rand(parent, i, 0), 0.1)
+		bias := net.Last().Row(0)
+		for s := m.states; m.gaussian && s < 2*m.states; s++ {
+			bias[s] = 1 // a deviation of a third of the typical change
+		}
+		if m.ending > 0 {
+			bias[m.ending] = -3
+		}
+		m.members[i] = net
+	}
+}
+
+// initialise starts every member from the linear model of the same rows.
 func (m *Model) initialise(d *series.Data, starts []start, parent uint64) {
+	m.randomize(parent)
+	m.fitLinear(d, starts, m.members...)
+}
+
+// fitLinear sets the networks' linear paths by least squares, so that training
+// begins from a linear model and has only to improve on it.
+func (m *Model) fitLinear(d *series.Data, starts []start, nets ...*nn.Net) {
 	features := m.features()
 	system := lsq.New(1+features, m.states)
 	b := batch{Model: m, rows: kernel.Lanes, x: kernel.Make(features * kernel.Lanes), z: kernel.Make(m.states * kernel.Lanes)}
 	x, y := make([]float64, 1+features), make([]float64, m.states)
 	x[0] = 1
-	for starts = atMost(starts, min(lsq.Affordable(features), 50_000)); len(starts) > 0; {
+	for starts = atMost(starts, min(lsq.Affordable(features), 20_000)); len(starts) > 0; {
 		some := starts[:min(b.rows, len(starts))]
 		starts = starts[len(some):]
 		b.gather(d, some)
@@ -105,25 +130,13 @@ func (m *Model) initialise(d *series.Data, starts []start, parent uint64) {
 			system.Add(x, y)
 		}
 	}
-	linear := system.Solve(1+features, tune("RIDGE", 1))
-
-	m.members = make([]*nn.Net, m.problem.Model.Members)
-	for i := range m.members {
-		net := m.newNet()
-		net.Randomize(seed.Rand(parent, i, 0), tune("GAIN", 0.1))
+	linear := system.Solve(1+features, 1)
+	for _, net := range nets {
 		for r := range 1 + features {
 			for s, w := range linear.RawRowView(r) {
 				net.Last().Row(r)[s] = float32(w)
 			}
 		}
-		bias := net.Last().Row(0)
-		for s := m.states; m.gaussian && s < 2*m.states; s++ {
-			bias[s] = 1 // a deviation of a third of the typical change
-		}
-		if m.ending > 0 {
-			bias[m.ending] = -3
-		}
-		m.members[i] = net
 	}
 }
 
