@@ -24,6 +24,7 @@ import (
 type Input struct {
 	Past        ensemble.Window // ends with the state now; that row's input is not read
 	Offset      []float64       // [state]: the model's constant error; may be nil
+	Home        []float64       // the state at which the episode began; may be nil
 	Previous    []float64       // the action before this one
 	Disturbance []float64       // [horizon][disturbance]
 	Setpoint    []float64       // [horizon+1][setpoint]

@@ -70,7 +70,7 @@ func colouring(sp *space, moves int, exponent float64) []float32 {
 // before. A few iterations cannot shrink the whole Gaussian far enough to hold
 // a setpoint quietly, but these can polish a plan that is already good.
 func (s *sampler) refine() *sampler {
-	fine := s.gain[s.count-int(float64(s.count)*tune("FINE", 0.25)) : s.count]
+	fine := s.gain[s.count-int(float64(s.count)*tune("FINE", 0.125)) : s.count]
 	for k := range fine {
 		fine[k] = float32(0.4 * math.Pow(0.02, float64(k)/float64(len(fine))))
 	}
@@ -81,8 +81,16 @@ func (s *sampler) refine() *sampler {
 func (s *sampler) start(mean sequence) {
 	copy(s.mean, mean)
 	for i := range s.std {
-		s.std[i] = initialSpread
+		s.std[i] = max(initialSpread, 2*s.leastSpread(i))
 	}
+}
+
+// leastSpread keeps some chance that a discrete action changes its value.
+func (s *sampler) leastSpread(i int) float32 {
+	if values := len(s.space.actions[i%len(s.space.actions)].Values); values > 1 {
+		return 0.5 / float32(values-1)
+	}
+	return 0
 }
 
 func (s *sampler) draw(key uint64) {
@@ -93,6 +101,11 @@ func (s *sampler) draw(key uint64) {
 	}
 	for i, mean := range s.mean {
 		u := s.line(i)
+		if n := len(s.space.actions); s.filter != nil && s.leastSpread(i) > 0 {
+			// Smooth noise flips a discrete action for long stretches or not at
+			// all, so half of the candidates keep theirs white.
+			copy(u[:s.count/2], s.white[(i/n/s.space.hold*n+i%n)*s.stride:])
+		}
 		kernel.Map2(kernel.Mul, u, kernel.Of(u), kernel.Arg{X: s.gain, Scale: s.std[i]})
 		kernel.Map(kernel.Copy, u, kernel.Arg{X: u, Scale: 1, Offset: mean})
 	}
@@ -125,6 +138,7 @@ func (s *sampler) fit(elites []int, keep float32) {
 		n := float32(len(elites))
 		mean := sum / n
 		s.mean[i] = keep*s.mean[i] + (1-keep)*mean
-		s.std[i] = keep*s.std[i] + (1-keep)*float32(math.Sqrt(float64(max(squares/n-mean*mean, 0))))
+		std := float32(math.Sqrt(float64(max(squares/n-mean*mean, 0))))
+		s.std[i] = max(keep*s.std[i]+(1-keep)*std, s.leastSpread(i))
 	}
 }

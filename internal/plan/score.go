@@ -19,6 +19,13 @@ import (
 // where it cannot.
 const severity = 1000
 
+// tieBreak is the most, as a share of J, that straying can cost. Where episodes
+// can end and the reward is for staying alive, every plan that lasts the horizon
+// ties, even one that fails just after it. The tie goes to the plan that ends
+// nearest to where the episode began, which is known to be safe.
+// A learned chance of ending blurs ties, so it takes a larger share.
+const tieBreak, learnedTieBreak = 1e-6, 0.03
+
 // A scorer rolls candidates out, and keeps the best of a decision. Its score is
 //
 //	J - caution * (standard deviation of the members' returns) - price * excess
@@ -38,6 +45,7 @@ type scorer struct {
 	noiseIDs  []uint32
 	returns   []float64 // [particle][candidate]
 	excess    []float32 // [particle][candidate]: summed over steps and limits
+	stray     []float32 // [particle][candidate]: at the end of the horizon
 	j, over   []float64 // [candidate]
 
 	ctx    context.Context
@@ -71,7 +79,7 @@ func (s *scorer) use(m Model) {
 		}
 	}
 	size := s.particles * nn.Pad(s.settings.Population)
-	s.returns, s.excess, s.tiles = make([]float64, size), kernel.Make(size), nil
+	s.returns, s.excess, s.stray, s.tiles = make([]float64, size), kernel.Make(size), kernel.Make(size), nil
 	for range s.pool.Workers() {
 		s.tiles = append(s.tiles, newTile(s))
 	}
@@ -131,12 +139,13 @@ func (s *scorer) score(c *candidates) {
 func (s *scorer) reduce(k int) (j, cautious, excess float64) {
 	members, stride := s.model.Members, s.batch.stride
 	copies := s.particles / members
-	var squares float64
+	var squares, stray float64
 	for member := range members {
 		var own float64
 		for particle := member * copies; particle < (member+1)*copies; particle++ {
 			own += s.returns[particle*stride+k]
 			excess += float64(s.excess[particle*stride+k])
+			stray += float64(s.stray[particle*stride+k])
 		}
 		own /= float64(copies)
 		d := own - j
@@ -144,6 +153,13 @@ func (s *scorer) reduce(k int) (j, cautious, excess float64) {
 		squares += d * (own - j)
 	}
 	cautious = j
+	if stray > 0 && j > 0 {
+		share := tieBreak
+		if s.done == nil {
+			share = learnedTieBreak
+		}
+		cautious -= share * j * (1 - 1/(1+math.Sqrt(stray/float64(s.particles))))
+	}
 	if s.settings.Caution != 0 {
 		cautious -= s.settings.Caution * math.Sqrt(squares/float64(members))
 	}
@@ -179,5 +195,5 @@ func (s *scorer) Run(worker, task int) {
 		}
 		return
 	}
-	s.tiles[worker].roll(particle, from, returns, s.excess[particle*c.stride:][from:to])
+	s.tiles[worker].roll(particle, from, returns)
 }

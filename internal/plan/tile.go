@@ -17,8 +17,10 @@ type tile struct {
 	scalar []float64    // one row of vars, for a reward function
 	values [2][]float32 // [action][row]: discrete actions in the user's units, at even and odd steps
 	rows   int
+	mortal bool // episodes can end
 
-	total, alive, over, term []float32 // [row]
+	total, alive, term []float32 // [row]
+	over, away         []float32 // [row]: the tile's part of the scorer's
 }
 
 func newTile(s *scorer) *tile {
@@ -27,7 +29,7 @@ func newTile(s *scorer) *tile {
 		scorer: s, rollout: s.model.NewRollout(s.settings.Precision == "bf16"),
 		vars: make([]formula.Vec, s.Len()), scalar: make([]float64, s.Len()),
 		values: [2][]float32{kernel.Make(len(s.Actions) * n), kernel.Make(len(s.Actions) * n)},
-		total:  kernel.Make(n), alive: kernel.Make(n), over: kernel.Make(n), term: kernel.Make(n),
+		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n),
 	}
 	if s.Objective.reward != nil {
 		t.reward = s.Objective.reward.NewBatch(n)
@@ -40,11 +42,14 @@ func newTile(s *scorer) *tile {
 
 // roll follows one particle, which stays with one member, for the candidates
 // that start at from.
-func (t *tile) roll(particle, from int, returns []float64, excess []float32) {
+func (t *tile) roll(particle, from int, returns []float64) {
 	t.rows = len(returns)
-	t.total, t.alive, t.over, t.term = t.total[:t.rows], t.alive[:t.rows], t.over[:t.rows], t.term[:t.rows]
+	t.total, t.alive, t.term = t.total[:t.rows], t.alive[:t.rows], t.term[:t.rows]
+	at := particle*t.batch.stride + from
+	t.over, t.away = t.excess[at:][:t.rows], t.stray[at:][:t.rows]
 	clear(t.total)
 	clear(t.over)
+	clear(t.away)
 	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
 
 	r, states := t.rollout, len(t.model.Scale)
@@ -62,11 +67,13 @@ func (t *tile) roll(particle, from int, returns []float64, excess []float32) {
 		t.readStates()
 		shared += t.earn()
 		t.measureExcess(step)
+		if t.mortal && step >= t.space.horizon*3/4 {
+			t.measureStray()
+		}
 	}
 	for k, v := range t.total {
 		returns[k] = shared + float64(v)
 	}
-	copy(excess, t.over)
 }
 
 func (t *tile) readStates() {
@@ -114,11 +121,13 @@ func (t *tile) earn() (shared float64) {
 	var ending []float32
 	if t.done == nil {
 		if ending = t.rollout.Ending(); ending == nil {
+			t.mortal = false
 			shared, reward.Offset = reward.Offset, 0
 			kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), reward.Arg())
 			return shared
 		}
 	}
+	t.mortal = true
 	kernel.Select(t.term, t.alive, reward.Arg(), kernel.Arg{}) // a NaN after the end does no harm
 	kernel.MulAdd(t.total, t.term, t.alive, t.total)
 	if t.done != nil {
@@ -143,6 +152,14 @@ func (t *tile) stepReward() formula.Vec {
 		for i, v := range t.vars {
 			t.scalar[i] = at(v, row)
 		}
+		for i := range t.space.actions { // undo float32, so that the function may compare values
+			if values := t.space.actions[i].Values; len(values) > 0 {
+				u, prev := &t.scalar[t.Action()+i], &t.scalar[t.PrevAction()+i]
+				if *u = values[nearest(values, *u)]; t.vars[t.PrevAction()+i].X != nil {
+					*prev = values[nearest(values, *prev)]
+				}
+			}
+		}
 		t.term[row] = float32(t.function(t.scalar))
 	}
 	return formula.Vec{X: t.term, Scale: 1}
@@ -157,5 +174,15 @@ func (t *tile) measureExcess(step int) {
 		x.Scale, x.Offset = unit*x.Scale, unit*(x.Offset-bound)
 		kernel.Map2(kernel.Max, t.term, x.Arg(), kernel.Arg{})
 		kernel.Map2(kernel.Add, t.over, kernel.Of(t.over), kernel.Of(t.term))
+	}
+}
+
+// measureStray adds the squares of the states' distances from home, in spreads.
+func (t *tile) measureStray() {
+	for s, home := range t.in.Home {
+		x := t.vars[t.NextState()+s]
+		x.Scale, x.Offset = x.Scale/t.model.Scale[s], (x.Offset-home)/t.model.Scale[s]
+		kernel.Map(kernel.Copy, t.term, x.Arg())
+		kernel.MulAdd(t.away, t.term, t.term, t.away)
 	}
 }
