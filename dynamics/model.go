@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/ensemble"
 	"github.com/wary/wary/internal/pool"
 	"github.com/wary/wary/internal/series"
@@ -40,12 +41,15 @@ func Fit(ctx context.Context, p *problem.Problem, episodes [][]Row, o Options) (
 	if err != nil {
 		return nil, err
 	}
+	if len(p.States) == 0 || len(p.Actions) == 0 {
+		return nil, bad.Input("the problem lists no states or no actions; take it from plant.Open, which asks the plant")
+	}
 	d := &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}
 	for e, rows := range episodes {
 		if len(rows) < 2 {
 			continue
 		}
-		w, err := window(p, rows, false)
+		w, err := window(p, rows, 0, false)
 		if err != nil {
 			return nil, fmt.Errorf("episode %d: %w", e, err)
 		}
@@ -58,17 +62,18 @@ func Fit(ctx context.Context, p *problem.Problem, episodes [][]Row, o Options) (
 	return (*Model)(m), nil
 }
 
-// window checks rows and lays them end to end.
-func window(p *problem.Problem, rows []Row, lastActs bool) (w ensemble.Window, err error) {
+// window checks the rows from first on, and lays them end to end.
+func window(p *problem.Problem, rows []Row, first int, lastActs bool) (w ensemble.Window, err error) {
 	add := func(to []float64, t int, field string, values []float64, want int) []float64 {
 		if err == nil && len(values) != want {
-			err = fmt.Errorf("row %d: %s has %d values, and the problem has %d", t, field, len(values), want)
+			err = bad.Input("row %d: %s has %d values, and the problem has %d", t, field, len(values), want)
 		} else if err == nil && slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) <= ensemble.MaxValue) }) {
-			err = fmt.Errorf("row %d: %s is %v; values must be finite, and at most %g", t, field, values, ensemble.MaxValue)
+			err = bad.Input("row %d: %s is %v; values must be finite, and at most %g", t, field, values, ensemble.MaxValue)
 		}
 		return append(to, values...)
 	}
-	for t, row := range rows {
+	for t := first; t < len(rows); t++ {
+		row := rows[t]
 		w.State = add(w.State, t, "State", row.State, len(p.States))
 		if lastActs || t < len(rows)-1 {
 			w.Input = add(w.Input, t, "Action", row.Action, len(p.Actions))

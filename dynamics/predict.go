@@ -1,10 +1,12 @@
 package dynamics
 
 import (
-	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/ensemble"
 )
 
 // A Prediction is the distribution of the next state: an equal mixture of the
@@ -23,6 +25,8 @@ type Prediction struct {
 
 	// Novelty is about 1 at the edge of the training data, and grows beyond it.
 	Novelty float64
+
+	model *ensemble.Model // knows which states are angles
 }
 
 // A Gaussian is one member's prediction, with independent states.
@@ -35,16 +39,16 @@ type Gaussian struct {
 // earlier ones. An angle comes back within a step of the last row's, unwrapped.
 func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	if len(rows) == 0 {
-		return nil, errors.New("a prediction needs at least one row")
+		return nil, bad.Input("a prediction needs at least one row")
 	}
 	model := m.inner()
-	w, err := window(model.Problem(), rows[max(len(rows)-model.History(), 0):], true)
+	w, err := window(model.Problem(), rows, max(len(rows)-model.History(), 0), true)
 	if err != nil {
 		return nil, err
 	}
 	zeros := func() []float64 { return make([]float64, len(rows[len(rows)-1].State)) }
 	probe, n := model.NewProbe(), float64(model.Members())
-	p := &Prediction{Mean: zeros(), Aleatoric: zeros(), Epistemic: zeros(), Novelty: probe.Novelty(w)}
+	p := &Prediction{Mean: zeros(), Aleatoric: zeros(), Epistemic: zeros(), Novelty: probe.Novelty(w), model: model}
 	for i := range model.Members() {
 		g := Gaussian{zeros(), zeros()}
 		probe.Next(i, w, g.Mean, g.Variance)
@@ -77,7 +81,7 @@ func bhattacharyya(a, b Gaussian) (distance float64) {
 }
 
 // LogDensity returns the logarithm of the mixture's density at a next state, or
-// NaN if that has the wrong length.
+// NaN if that has the wrong length. An angle may be wrapped or not.
 func (p *Prediction) LogDensity(next []float64) float64 {
 	if len(next) != len(p.Mean) || len(p.Members) == 0 {
 		return math.NaN()
@@ -85,7 +89,11 @@ func (p *Prediction) LogDensity(next []float64) float64 {
 	each := make([]float64, len(p.Members))
 	for i, g := range p.Members {
 		for s, v := range next {
-			each[i] -= ((v-g.Mean[s])*(v-g.Mean[s])/g.Variance[s] + math.Log(2*math.Pi*g.Variance[s])) / 2
+			miss := v - g.Mean[s]
+			if p.model != nil {
+				miss = p.model.Difference(s, v, g.Mean[s])
+			}
+			each[i] -= (miss*miss/g.Variance[s] + math.Log(2*math.Pi*g.Variance[s])) / 2
 		}
 	}
 	return floats.LogSumExp(each) - math.Log(float64(len(each)))

@@ -178,28 +178,34 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 		m.baseline = b
 	}
 	m.data = r.sample(m.states, m.inputs)
+	r.require(m.norm.reward == nil || m.norm.reward[1] > 0, "reward")
 	r.require(m.features() <= maxFeatures, layerName(0))
+	layers := r.layers(m)
 	if r.err != nil {
 		return nil, r.err
 	}
 	m.coverage.radius, m.coverage.usual = scale[0], scale[1]
 
-	m.members = append(m.members, m.newNet())
-	for i, shape := range m.members[0].Layers {
-		weights := get[float32](r, layerName(i), finite, members, 1+shape.In, shape.Out)
-		if r.err != nil {
-			return nil, r.err
-		}
-		for len(m.members) < members {
-			m.members = append(m.members, m.newNet())
-		}
-		for _, net := range m.members {
-			for row := range 1 + shape.In {
-				weights = weights[copy(net.Layers[i].Row(row), weights):]
+	for range members {
+		net := m.newNet()
+		for i := range net.Layers {
+			for row := range 1 + net.Layers[i].In {
+				layers[i] = layers[i][copy(net.Layers[i].Row(row), layers[i]):]
 			}
 		}
+		m.members = append(m.members, net)
 	}
 	return m, nil
+}
+
+// layers reads the weights before any network is made, so that a small file
+// cannot claim a great deal of memory.
+func (r *reader) layers(m *Model) (weights [][]float32) {
+	shape, in := m.problem.Model, m.features()
+	for i, out := range shape.Hidden {
+		weights, in = append(weights, get[float32](r, layerName(i), finite, shape.Members, 1+in, out)), out
+	}
+	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+m.features()+in, m.outputs))
 }
 
 func (r *reader) sample(states, inputs int) *series.Data {
