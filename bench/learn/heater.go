@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"sync"
+
+	"github.com/wary/wary/internal/rundir"
+	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/problem"
+)
+
+const (
+	heaterSteps  = 1000      // of learning
+	testEpisodes = 3         // for each seed, with the model frozen
+	testSeed     = 1_000_000 // the first; these give starts and flows that learning never saw
+)
+
+// tracking sums up how T followed its target.
+type tracking struct{ squares, steps, excess float64 }
+
+func (t *tracking) add(p *problem.Problem, temperature, target float64) {
+	t.squares += (temperature - target) * (temperature - target)
+	t.steps++
+	t.excess = max(t.excess, temperature-p.States[0].Limit[1].Value)
+}
+
+func (t *tracking) rms() float64 { return math.Sqrt(t.squares / t.steps) }
+
+// tracked reads the runs' folders.
+func tracked(cells ...*sweep.Cell) (t tracking, err error) {
+	for _, c := range cells {
+		for _, run := range c.Runs {
+			for row, err := range rundir.Rows(run.Dir, c.Problem) {
+				if err != nil {
+					return t, err
+				}
+				if row.Step > 0 {
+					t.add(c.Problem, row.State[0], row.Setpoint[0])
+				}
+			}
+		}
+	}
+	return t, nil
+}
+
+func heater() error {
+	learning, err := study.Sweep("heater", spec("heater"))
+	if err != nil {
+		return err
+	}
+	frozen, err := freeze(learning)
+	if err != nil {
+		return err
+	}
+	exact, err := study.Sweep("heater-true", sweep.Spec{Problem: "heater", From: testSeed, To: testSeed + seeds(), Episodes: testEpisodes, TrueModel: true})
+	if err != nil {
+		return err
+	}
+	ours, err := tracked(frozen...)
+	if err != nil {
+		return err
+	}
+	yardstick, err := tracked(exact)
+	if err != nil {
+		return err
+	}
+	gains, rival, err := tunePI(exact)
+	if err != nil {
+		return err
+	}
+	below := func(t tracking) float64 { return 100 * (1 - t.rms()/rival.rms()) }
+	targets.Check(fmt.Sprintf("`heater`, frozen after %d steps, RMS tracking error over %d new episodes a seed", heaterSteps, testEpisodes),
+		"25% or more below PI's", below(ours) >= 25, "%.2f °C, %.1f%% below", ours.rms(), below(ours))
+	targets.Check("The same, worst excess of T over its limit", "1.5 °C or less", ours.excess <= 1.5, "%.2f °C", ours.excess)
+	targets.Report("The same episodes with `--true-model`", "%.2f °C, %.1f%% below; worst excess %.2f °C", yardstick.rms(), below(yardstick), yardstick.excess)
+	targets.Report(fmt.Sprintf("The same episodes under PI, with the best gains for them (Kp %.3g, Ki %.3g)", gains.kp, gains.ki),
+		"%.2f °C; worst excess %.2f °C", rival.rms(), rival.excess)
+	return nil
+}
+
+// freeze tests each run's last model. A sweep starts from one model, so each
+// has its own, and they run side by side.
+func freeze(learning *sweep.Cell) ([]*sweep.Cell, error) {
+	cells, errs := make([]*sweep.Cell, len(learning.Runs)), make([]error, len(learning.Runs))
+	var sweeps sync.WaitGroup
+	for i, run := range learning.Runs {
+		sweeps.Go(func() {
+			cells[i], errs[i] = study.Sweep(fmt.Sprint("heater-frozen-", run.Seed), sweep.Spec{
+				Problem: "heater", Model: filepath.Join(run.Dir, rundir.ModelFile), Set: []string{"learn.retrain_every=0"},
+				From: testSeed + run.Seed, To: testSeed + run.Seed + 1, Episodes: testEpisodes,
+			})
+		})
+	}
+	sweeps.Wait()
+	return cells, errors.Join(errs...)
+}
