@@ -45,7 +45,7 @@ func (m *Model) forecast(p *pool.Pool, d *series.Data, starts []start, steps, pa
 	rollouts := make([]*Rollout, p.Workers())
 	p.Do((len(starts)+each-1)/each, pool.Func(func(worker, task int) {
 		if rollouts[worker] == nil {
-			rollouts[worker] = m.NewRollout(false)
+			rollouts[worker] = m.NewRollout(1, false)
 		}
 		from, to := task*each, min((task+1)*each, len(starts))
 		for i, at := range starts[from:to] {
@@ -68,7 +68,7 @@ func (m *Model) forecast(p *pool.Pool, d *series.Data, starts []start, steps, pa
 
 // follow adds one member's part to the forecasts.
 func (r *Rollout) follow(member int, d *series.Data, starts []start, into []Forecast, particles int, key uint64) {
-	r.begin(member, nn.Pad(len(starts)*particles))
+	r.begin(nn.Pad(len(starts)*particles), member)
 	var noise []float32
 	var ids []uint32
 	if particles > 1 {

@@ -35,7 +35,7 @@ type Model struct {
 	data    *series.Data // the training rows or, from a file, a sample of them
 	sketch  []uint64     // fingerprints of the training rows, from a file
 	packing sync.Once
-	packed  []*nn.Packed
+	packed  []*nn.Net
 }
 
 // Training records how a model was fitted.

@@ -75,8 +75,8 @@ func TestNewNormaliserKeepsPredictions(t *testing.T) {
 	m.measure(other)
 	m.inherit(old)
 	reward := func(m *Model, w Window) float64 {
-		r := m.NewRollout(false)
-		r.Start(1, kernel.Lanes, w, nil)
+		r := m.NewRollout(1, false)
+		r.Start([]int{1}, kernel.Lanes, w, nil)
 		r.Step([]formula.Vec{{Offset: 0.3}, {Offset: -1}}, nil)
 		return first(r.Reward())
 	}
@@ -111,8 +111,8 @@ func TestRolloutForecastAndProbeAgree(t *testing.T) {
 	m := refit(t, rotor(t, "model.history=3", "learn.updates=10"), d, nil, Options{})
 	forecast := m.Forecast(pool.New(1), d, []Row{{0, from}}, steps)[0].Members[1]
 	for _, bf16 := range []bool{false, true} {
-		r, w := m.NewRollout(bf16), upTo(d, from)
-		r.Start(1, 2*kernel.Lanes, w, nil)
+		r, w := m.NewRollout(1, bf16), upTo(d, from)
+		r.Start([]int{1}, 2*kernel.Lanes, w, nil)
 		for k := range steps {
 			input := d.Input(0, from+k)
 			r.Step([]formula.Vec{{Offset: input[0]}, {Offset: input[1]}}, nil)
@@ -131,8 +131,8 @@ func TestADivergingMemberIsFencedIn(t *testing.T) {
 	for limit, set := range map[float64]string{2: "state.omega.range=[-2,2]", 20: "state.omega.range=default"} {
 		m := refit(t, rotor(t, set, "learn.updates=1"), d, nil, Options{})
 		m.members[0].Last().Row(0)[1] = 1e6
-		r := m.NewRollout(false)
-		r.Start(0, kernel.Lanes, upTo(d, 0), nil)
+		r := m.NewRollout(1, false)
+		r.Start([]int{0}, kernel.Lanes, upTo(d, 0), nil)
 		for range 50 {
 			r.Step(make([]formula.Vec, 2), nil)
 		}

@@ -29,17 +29,18 @@ func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 	rollouts := make([]*Rollout, p.Workers())
 	p.Do((rows+MaxRows-1)/MaxRows, pool.Func(func(worker, task int) {
 		if rollouts[worker] == nil {
-			rollouts[worker] = m.NewRollout(false)
+			rollouts[worker] = m.NewRollout(1, false)
 		}
 		r, from := rollouts[worker], task*MaxRows
 		some := starts[from:min(from+MaxRows, len(starts))]
-		r.begin(0, nn.Pad(len(some)))
+		r.begin(nn.Pad(len(some)), 0)
 		r.gather(d, some)
-		for r.member = range m.members {
+		for member := range m.members {
+			r.blocks[0] = member
 			change := r.predict()
 			for row := range some {
 				for s := range m.states {
-					changes[(from+row)*size+r.member*m.states+s] = change[s*r.rows+row]
+					changes[(from+row)*size+member*m.states+s] = change[s*r.rows+row]
 				}
 			}
 		}

@@ -16,7 +16,7 @@ type Probe struct {
 
 // NewProbe returns a probe.
 func (m *Model) NewProbe() *Probe {
-	r := m.NewRollout(false)
+	r := m.NewRollout(1, false)
 	r.pass = nn.NewPass(m.members[0], kernel.Lanes, true)
 	return &Probe{
 		r: r, tape: nn.NewTape(m.members[0], kernel.Lanes),
@@ -28,7 +28,7 @@ func (m *Model) NewProbe() *Probe {
 func (p *Probe) aim(member int, w Window) []float64 {
 	r := p.r
 	last := len(w.State)/r.states - 1
-	r.begin(member, kernel.Lanes)
+	r.begin(kernel.Lanes, member)
 	r.load(0, w, last)
 	r.loadInput(0, w, last)
 	r.spread()
@@ -113,10 +113,11 @@ func (p *Probe) chain(grad []float64, dx []float32, unit float64) {
 func (p *Probe) Novelty(w Window) float64 {
 	r := p.r
 	p.aim(0, w)
-	for r.member = range r.members {
+	for member := range r.members {
+		r.blocks[0] = member
 		change := r.predict()
 		for s := range r.states {
-			p.changes[r.member*r.states+s] = change[s*r.rows]
+			p.changes[member*r.states+s] = change[s*r.rows]
 		}
 	}
 	return r.novelty(p.changes)
@@ -137,7 +138,7 @@ func (p *Probe) Offset(w Window, transitions int, offset []float64) {
 		return
 	}
 	last := len(w.State)/r.states - 1
-	r.begin(0, kernel.Lanes)
+	r.begin(kernel.Lanes, 0)
 	for row := range r.rows {
 		t := last - 1 - min(row, n-1)
 		r.load(row, w, t)
@@ -146,7 +147,7 @@ func (p *Probe) Offset(w Window, transitions int, offset []float64) {
 			p.misses[s*r.rows+row] = r.change(w.State, t, s)
 		}
 	}
-	for r.member = range r.members {
+	for r.blocks[0] = range r.members {
 		kernel.Map2(kernel.Add, p.misses, kernel.Of(p.misses), kernel.Arg{X: r.predict(), Scale: -1 / float32(len(r.members))})
 	}
 	for s := range offset {

@@ -8,7 +8,7 @@ import (
 	"github.com/wary/wary/internal/nn"
 )
 
-// MaxRows is the most rows that a Rollout carries at once.
+// MaxRows is the most rows in a block of a Rollout.
 const MaxRows = 48
 
 // reach is how far a rollout may stray beyond its start and the training data,
@@ -16,51 +16,64 @@ const MaxRows = 48
 // swamp the mean of the returns.
 const reach = 3
 
-// A Rollout carries some rows through one member, step by step. It allocates
-// nothing, and belongs to one goroutine.
+// A Rollout carries blocks of rows side by side, step by step, each through its
+// own member. It allocates nothing, and belongs to one goroutine.
 type Rollout struct {
 	batch
 	pass   *nn.Pass
-	bf16   bool
-	member int
+	nets   []*nn.Net // the members, perhaps in bfloat16
+	blocks []int     // the member of each
 
 	before    []float32 // z before the last step
-	out       []float32 // the member's last outputs
+	out       []float32 // [output][row] of the last step
 	std       []float32 // [state][row]
+	noise     []float32 // [state][row]
+	inBlock   []float32 // [block][row]: 1 or 0
 	low, high []float32 // [state]: bounds on z
 	origin    []float64 // [state]: the value at z = 0, whole turns of an angle included
 	offset    []float32 // [state]: added to each normalised change
 }
 
-// NewRollout returns a rollout, in bfloat16 if asked and the processor has it.
-func (m *Model) NewRollout(bf16 bool) *Rollout {
-	r := &Rollout{
-		batch: batch{Model: m, z: kernel.Make(m.states * MaxRows)},
-		pass:  nn.NewPass(m.members[0], MaxRows, false),
-		bf16:  bf16 && kernel.HasBF16(),
+// Blocks returns the most blocks that a Rollout should carry. They share the
+// cost of all but the networks, which pays while their weights stay in cache.
+func (m *Model) Blocks() int {
+	const cache = 256 << 10
+	return min(max(cache/(4*len(m.members[0].W)), 1), 8)
+}
 
-		before: kernel.Make(m.states * MaxRows), std: kernel.Make(m.states * MaxRows),
+// NewRollout returns a rollout for up to so many blocks, in bfloat16 if asked
+// and the processor has it.
+func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
+	lines := func(n int) []float32 { return kernel.Make(n * blocks * MaxRows) }
+	r := &Rollout{
+		batch: batch{Model: m, x: lines(m.features()), z: lines(m.states)},
+		pass:  nn.NewPass(m.members[0], MaxRows, false), nets: m.members, blocks: make([]int, blocks),
+
+		before: lines(m.states), out: lines(m.outputs), std: lines(m.states), noise: lines(m.states), inBlock: lines(blocks),
 		low: make([]float32, m.states), high: make([]float32, m.states),
 		origin: make([]float64, m.states), offset: make([]float32, m.states),
 	}
-	if r.bf16 {
+	if bf16 && kernel.HasBF16() {
 		m.packing.Do(func() {
 			for _, net := range m.members {
 				m.packed = append(m.packed, nn.Pack(net))
 			}
 		})
+		r.nets = m.packed
 	}
 	return r
 }
 
-// Start puts every row at the last state of w. An offset, if any, is added to
-// each state at each step.
-func (r *Rollout) Start(member, rows int, w Window, offset []float64) {
+// Start gives each of the members a block of so many rows, and puts every row
+// at the last state of w. An offset, if any, is added to each state at each step.
+func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 	last := len(w.State)/r.states - 1
-	r.begin(member, rows)
+	r.begin(rows, members...)
 	r.load(0, w, last)
 	r.spread()
-	r.fence()
+	for s := range r.states {
+		r.low[s], r.high[s] = r.bounds(s, r.line(r.z, s)[:1])
+	}
 	for _, s := range r.angles {
 		angle := w.State[last*r.states+s]
 		r.origin[s] = angle - Wrap(angle)
@@ -68,13 +81,17 @@ func (r *Rollout) Start(member, rows int, w Window, offset []float64) {
 	for s, v := range offset {
 		r.offset[s] = float32(v / r.norm.change[s])
 	}
+	clear(r.inBlock[:len(members)*r.rows])
+	for block := range members {
+		kernel.Map(kernel.Copy, r.line(r.inBlock, block)[block*rows:][:rows], kernel.Arg{Offset: 1})
+	}
 }
 
 // begin readies the rollout for rows that the caller loads, and then fences.
-func (r *Rollout) begin(member, rows int) {
-	r.member, r.rows = member, rows
+func (r *Rollout) begin(rows int, members ...int) {
+	r.blocks, r.rows = append(r.blocks[:0], members...), len(members)*rows
 	r.pass.Resize(rows)
-	r.x, r.z, r.before = r.pass.Input(), r.z[:r.states*rows], r.before[:r.states*rows]
+	r.x, r.z, r.before = r.x[:r.features()*r.rows], r.z[:r.states*r.rows], r.before[:r.states*r.rows]
 	copy(r.origin, r.norm.center)
 	clear(r.offset)
 }
@@ -107,24 +124,22 @@ func (m *Model) bounds(s int, starts []float32) (low, high float32) {
 	return low, high
 }
 
-// Step applies the actions and disturbances. Noise holds a standard normal draw
-// for each state, which all rows share; nil follows the member's mean.
+// Step applies the actions and disturbances. Noise holds standard normal draws,
+// [block][state], which a block's rows share; nil follows the members' means.
 func (r *Rollout) Step(input []formula.Vec, noise []float32) {
-	for i, v := range input {
-		center, scale := r.norm.center[r.states+i], r.norm.scale[r.states+i]
-		v.Scale, v.Offset = v.Scale/scale, (v.Offset-center)/scale
-		kernel.Map(kernel.Copy, r.line(r.x, r.inputAt()+i), v.Arg())
+	for i := range input {
+		v, center, scale := &input[i], r.norm.center[r.states+i], r.norm.scale[r.states+i]
+		kernel.Map(kernel.Copy, r.line(r.x, r.inputAt()+i), kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
 	}
 	change := r.predict()
 	if noise != nil {
-		r.deviations()
+		kernel.MatMul(r.noise, r.rows, noise, 1, r.states, r.inBlock, r.rows, r.states, len(r.blocks), r.rows)
+		kernel.MulAdd(change, r.deviations(), r.noise, change)
 	}
 	for s, offset := range r.offset {
-		extra := kernel.Arg{Offset: offset}
-		if noise != nil {
-			extra.X, extra.Scale = r.line(r.std, s), noise[s]
+		if offset != 0 {
+			kernel.Map(kernel.Copy, r.line(change, s), kernel.Arg{X: r.line(change, s), Scale: 1, Offset: offset})
 		}
-		kernel.Map2(kernel.Add, r.line(change, s), kernel.Of(r.line(change, s)), extra)
 	}
 	r.move(change)
 }
@@ -140,13 +155,12 @@ func (r *Rollout) move(change []float32) {
 	}
 }
 
-// predict returns the member's mean normalised change, [state][row].
+// predict returns the mean normalised change, [state][row].
 func (r *Rollout) predict() []float32 {
 	r.encode()
-	if r.bf16 {
-		r.out = r.pass.ForwardPacked(r.packed[r.member])
-	} else {
-		r.out = r.pass.Forward(r.members[r.member])
+	for block, member := range r.blocks {
+		first := block * r.rows / len(r.blocks)
+		r.pass.Apply(r.nets[member], r.out[first:], r.x[first:], r.rows)
 	}
 	return r.out[:len(r.z)]
 }
@@ -158,8 +172,11 @@ func (r *Rollout) deviations() []float32 {
 		deviation(std, std, r.out[len(std):2*len(std)])
 		return std
 	}
-	for s := range r.states {
-		kernel.Map(kernel.Copy, r.line(std, s), kernel.Arg{Offset: r.residual[r.member*r.states+s]})
+	rows := r.rows / len(r.blocks)
+	for block, member := range r.blocks {
+		for s := range r.states {
+			kernel.Map(kernel.Copy, r.line(std, s)[block*rows:][:rows], kernel.Arg{Offset: r.residual[member*r.states+s]})
+		}
 	}
 	return std
 }

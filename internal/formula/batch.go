@@ -211,7 +211,11 @@ func compare(o op, dst *[]float32, x, y term) term {
 	result := map1(unaryKernels[o], dst, add(dst, x, y.times(-1)))
 	mayBeInfinite := func(t term) bool { return t.rows != nil || !finite(t.offset) }
 	if mayBeInfinite(x) && mayBeInfinite(y) && math.IsNaN(float64(kernel.Dot(*dst, *dst))) {
-		return rowByRow(o, dst, x, y)
+		for i, v := range *dst {
+			if v != v {
+				(*dst)[i] = float32(o.apply(x.vec().at(i), y.vec().at(i), 0))
+			}
+		}
 	}
 	return result
 }

@@ -6,19 +6,17 @@ import (
 	"github.com/wary/wary/internal/kernel"
 )
 
-// A Packed network keeps the weights between hidden layers as pairs of
-// bfloat16. Unit i pairs with unit i+half, so packing is elementwise. The
-// first and last layers, and every sum, stay in float32.
-type Packed struct {
-	net *Net
-	w   [][]float32 // [layer][1+half][stride]
-}
-
 func half(width int) int { return (width + 1) / 2 }
 
-// Pack rounds a network's inner weights.
-func Pack(n *Net) *Packed {
-	p := &Packed{net: n, w: make([][]float32, len(n.Layers))}
+// Pack returns a view of a finished network, for passes that do not record. It
+// keeps the weights between hidden layers as pairs of bfloat16. Unit i pairs
+// with unit i+half, so packing is elementwise. The first and last layers, and
+// every sum, stay in float32.
+func Pack(n *Net) *Net {
+	if len(n.Layers) < 3 {
+		return n
+	}
+	p := &Net{Layers: n.Layers, W: n.W, packed: make([][]float32, len(n.Layers))}
 	for i := 1; i < len(n.Layers)-1; i++ {
 		l := &n.Layers[i]
 		h := half(l.In)
@@ -35,19 +33,14 @@ func Pack(n *Net) *Packed {
 				w[r*l.stride+o] = kernel.PackBF16(l.Row(r)[o], partner)
 			}
 		}
-		p.w[i] = w
+		p.packed[i] = w
 	}
 	return p
 }
 
-// ForwardPacked is Forward in bfloat16, on a pass that does not record.
-func (p *Pass) ForwardPacked(packed *Packed) []float32 {
-	n, rows := packed.net, p.rows
-	last := len(n.Layers) - 1
-	if last < 2 {
-		return p.Forward(n)
-	}
-	p.affine(p.sums, &n.Layers[0], p.x[0])
+func (p *Pass) activatePacked(n *Net) {
+	rows, last := p.rows, len(n.Layers)-1
+	p.affine(p.sums, rows, &n.Layers[0], p.x[0])
 	x, y := p.x[1], p.sums
 	fill(x[:rows], kernel.PackBF16(1, 1))
 	for i := 1; i < last; i++ {
@@ -58,9 +51,8 @@ func (p *Pass) ForwardPacked(packed *Packed) []float32 {
 		if i == last-1 {
 			y = p.hidden(i)
 		}
-		kernel.MatMulBF16(y, rows, packed.w[i], 1, l.stride, x, rows, l.Out, 1+half(l.In), rows)
+		kernel.MatMulBF16(y, rows, n.packed[i], 1, l.stride, x, rows, l.Out, 1+half(l.In), rows)
 	}
 	fill(x[:rows], 1)
 	kernel.SiLU(y, y)
-	return p.output(n)
 }

@@ -18,6 +18,8 @@ import (
 type Net struct {
 	Layers []Layer
 	W      []float32 // every layer's weights, end to end
+
+	packed [][]float32 // [layer][1+half][stride]; nil unless from Pack
 }
 
 // A Layer is a view of some of a Net's weights.

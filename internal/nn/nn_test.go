@@ -146,7 +146,7 @@ func TestBF16IsCloseToFloat32(t *testing.T) {
 		p, packed := NewPass(n, rows, false), Pack(n)
 		copy(p.Input(), x)
 		for range 2 {
-			agree(t, p.ForwardPacked(packed), reference(n, x), 0.02)
+			agree(t, p.Forward(packed), reference(n, x), 0.02)
 		}
 		agree(t, p.Forward(n), reference(n, x), tolerance())
 	})

@@ -66,24 +66,39 @@ func (p *Pass) hidden(l int) []float32 {
 
 // Forward runs the network on Input and returns its outputs, [output][row].
 func (p *Pass) Forward(n *Net) []float32 {
+	out := p.out[:n.Last().Out*p.rows]
+	p.activate(n)
+	p.affine(out, p.rows, n.Last(), p.x[0])
+	return out
+}
+
+// Apply is Forward on a part of a wider batch, whose lines are stride apart. It
+// reads the inputs from x, and writes the outputs to y.
+func (p *Pass) Apply(n *Net, y, x []float32, stride int) {
+	for i := range n.Inputs() {
+		copy(p.x[0][(1+i)*p.rows:][:p.rows], x[i*stride:])
+	}
+	p.activate(n)
+	p.affine(y, stride, n.Last(), p.x[0])
+}
+
+// activate runs the hidden layers.
+func (p *Pass) activate(n *Net) {
+	if n.packed != nil {
+		p.activatePacked(n)
+		return
+	}
 	for l := range len(n.Layers) - 1 {
 		h := p.hidden(l)
-		p.affine(h, &n.Layers[l], p.x[l])
+		p.affine(h, p.rows, &n.Layers[l], p.x[l])
 		if p.slope == nil {
 			kernel.SiLU(h, h)
 		} else {
 			kernel.SiLUSlope(h, p.slope[l][:len(h)], h)
 		}
 	}
-	return p.output(n)
 }
 
-func (p *Pass) output(n *Net) []float32 {
-	out := p.out[:n.Last().Out*p.rows]
-	p.affine(out, n.Last(), p.x[0])
-	return out
-}
-
-func (p *Pass) affine(y []float32, l *Layer, x []float32) {
-	kernel.MatMul(y, p.rows, l.W, 1, l.stride, x, p.rows, l.Out, 1+l.In, p.rows)
+func (p *Pass) affine(y []float32, stride int, l *Layer, x []float32) {
+	kernel.MatMul(y, stride, l.W, 1, l.stride, x, p.rows, l.Out, 1+l.In, p.rows)
 }

@@ -20,7 +20,7 @@ func Exact(states, inputs int, members ...Equations) Model {
 		return e
 	}
 	return Model{
-		Members: len(members), History: 1, Scale: slices.Repeat([]float64{1}, states),
+		Members: len(members), History: 1, Blocks: 1, Scale: slices.Repeat([]float64{1}, states),
 		NewRollout: func(bool) Rollout { return fresh() },
 		NewProbe:   func() Probe { return fresh() },
 	}
@@ -36,8 +36,8 @@ type exact struct {
 	input       []float64
 }
 
-func (e *exact) Start(member, rows int, past ensemble.Window, _ []float64) {
-	e.step, e.rows = e.members[member], rows
+func (e *exact) Start(members []int, rows int, past ensemble.Window, _ []float64) {
+	e.step, e.rows = e.members[members[0]], rows
 	copy(e.origin, past.State[len(past.State)-len(e.origin):])
 	for row := range rows {
 		copy(e.x[row*len(e.origin):], e.origin)

@@ -7,11 +7,10 @@ import "github.com/wary/wary/problem"
 type icem struct {
 	*sampler
 	kept []sequence
-	one  *candidates
 }
 
 func newICEM(sp *space, settings problem.Planner) *icem {
-	c := &icem{sampler: newSampler(sp, settings.Population, settings.Smoothness).refine(), one: sp.newCandidates(1)}
+	c := &icem{sampler: newSampler(sp, settings.Population, settings.Smoothness).refine()}
 	for range min(settings.Population/20, 16) {
 		c.kept = append(c.kept, sp.newSequence())
 	}
@@ -38,12 +37,5 @@ func (c *icem) improve(s *scorer, warm sequence) {
 		for i, elite := range c.kept {
 			c.get(elite, elites[i])
 		}
-	}
-	if m := tune("MEAN", 0); m > 0 {
-		if m > 1 {
-			s.best.score = -1e300
-		}
-		c.one.set(0, c.mean)
-		s.score(c.one)
 	}
 }

@@ -11,14 +11,15 @@ type Model struct {
 	History int       // rows that a step reads
 	Scale   []float64 // a typical spread of each state; hidden ones follow the problem's
 	Noisy   bool      // particles sample its noise
+	Blocks  int       // the most particles that a Rollout carries side by side
 
 	NewRollout func(bf16 bool) Rollout
 	NewProbe   func() Probe
 }
 
-// A Rollout carries a tile of rows through one member, as ensemble.Rollout does.
+// A Rollout carries a block of rows through each of some members, as ensemble.Rollout does.
 type Rollout interface {
-	Start(member, rows int, past ensemble.Window, offset []float64)
+	Start(members []int, rows int, past ensemble.Window, offset []float64)
 	Step(input []formula.Vec, noise []float32)
 	State(i int) formula.Vec
 	Reward() formula.Vec
@@ -38,8 +39,8 @@ func Learned(m *ensemble.Model) Model {
 		scale[s] = m.Scale(s)
 	}
 	return Model{
-		Members: m.Members(), History: m.History(), Scale: scale, Noisy: m.Gaussian(),
-		NewRollout: func(bf16 bool) Rollout { return m.NewRollout(bf16) },
+		Members: m.Members(), History: m.History(), Scale: scale, Noisy: m.Gaussian(), Blocks: m.Blocks(),
+		NewRollout: func(bf16 bool) Rollout { return m.NewRollout(m.Blocks(), bf16) },
 		NewProbe:   func() Probe { return m.NewProbe() },
 	}
 }

@@ -41,7 +41,7 @@ type scorer struct {
 	model     Model
 	particles int
 	tiles     []*tile   // one to a worker
-	noise     []float32 // [particle][step][state]
+	noise     []float32 // [step][particle][state]
 	noiseIDs  []uint32
 	returns   []float64 // [particle][candidate]
 	excess    []float32 // [particle][candidate]: summed over steps and limits
@@ -51,6 +51,8 @@ type scorer struct {
 	ctx    context.Context
 	in     *Input
 	batch  *candidates
+	across int // tiles along the candidates
+	down   int // tiles along the particles
 	rounds int // batches scored in this decision
 	price  float64
 	firstJ float64
@@ -71,11 +73,12 @@ func (s *scorer) use(m Model) {
 	s.model, s.particles, s.noise = m, m.Members, nil
 	if m.Noisy { // without noise, a member's particles would all be alike
 		s.particles *= (s.settings.Particles + m.Members - 1) / m.Members
-		draws := s.space.horizon * len(m.Scale)
+		states := len(m.Scale)
+		draws := s.space.horizon * states
 		s.noise, s.noiseIDs = kernel.Make(nn.Pad(s.particles*draws)), make([]uint32, nn.Pad(s.particles*draws))
 		for i := range s.noiseIDs { // neighbouring particles draw opposite noise
-			particle := i / draws
-			s.noiseIDs[i] = uint32(2*(particle/2*draws+i%draws) + particle%2)
+			state, particle, step := i%states, i/states%s.particles, i/states/s.particles
+			s.noiseIDs[i] = uint32(2*(particle/2*draws+step*states+state) + particle%2)
 		}
 	}
 	size := s.particles * nn.Pad(s.settings.Population)
@@ -109,8 +112,8 @@ func (s *scorer) more() bool {
 // score moves the candidates into the allowed space, and scores them.
 func (s *scorer) score(c *candidates) {
 	s.space.project(c)
-	s.batch = c
-	s.pool.Do(tileCount(c)*s.particles, s)
+	s.divide(c)
+	s.pool.Do(s.across*s.down, s)
 	for k := range c.count {
 		s.j[k], c.score[k], s.over[k] = s.reduce(k)
 	}
@@ -180,20 +183,35 @@ func spread(values []float64) float64 {
 	return 1
 }
 
-func tileCount(c *candidates) int { return (c.stride + ensemble.MaxRows - 1) / ensemble.MaxRows }
+// A span is a half-open range.
+type span struct{ from, to int }
 
-// Run rolls one particle out for one tile of candidates. Past the deadline it
-// skips all but a decision's first tile, which holds the warm start.
+// part returns the i-th of n near-equal parts of so many units.
+func part(i, n, units, unit int) span {
+	return span{ceil(i*units, n) * unit, ceil((i+1)*units, n) * unit}
+}
+
+func ceil(a, b int) int { return (a + b - 1) / b }
+
+// divide cuts a batch into tiles: as few as will keep the workers equally busy.
+func (s *scorer) divide(c *candidates) {
+	s.batch, s.across, s.down = c, ceil(c.stride, ensemble.MaxRows), ceil(s.particles, s.model.Blocks)
+	workers, even := s.pool.Workers(), c.stride/kernel.Lanes%s.across == 0
+	for s.down < s.particles && s.across*s.down < 8*workers && (s.across*s.down%workers != 0 || !even && workers > 1) {
+		s.down++
+	}
+}
+
+// Run rolls one tile out. Past the deadline it skips all but a decision's first
+// candidates, which hold the warm start.
 func (s *scorer) Run(worker, task int) {
-	c, n, particle := s.batch, task/s.particles, task%s.particles
-	edge := func(n int) int { return (n*c.stride/kernel.Lanes + tileCount(c) - 1) / tileCount(c) * kernel.Lanes }
-	from, to := edge(n), edge(n+1)
-	returns := s.returns[particle*c.stride:][from:to]
-	if (n > 0 || s.rounds > 0) && s.late() {
-		for k := range returns {
-			returns[k] = math.NaN()
+	stride := s.batch.stride
+	particles, candidates := part(task%s.down, s.down, s.particles, 1), part(task/s.down, s.across, stride/kernel.Lanes, kernel.Lanes)
+	if (candidates.from > 0 || s.rounds > 0) && s.late() {
+		for k := candidates.from; k < candidates.to; k++ {
+			s.returns[particles.from*stride+k] = math.NaN()
 		}
 		return
 	}
-	s.tiles[worker].roll(particle, from, returns)
+	s.tiles[worker].roll(particles, candidates)
 }

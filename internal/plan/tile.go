@@ -6,30 +6,33 @@ import (
 	"github.com/wary/wary/internal/kernel"
 )
 
-// A tile is one worker's space for a few dozen rollouts, small enough that the
-// whole horizon runs in cache.
+// A tile is one worker's space for a few particles of a few dozen candidates,
+// small enough that the whole horizon runs in cache. Its rows are
+// [particle][candidate].
 type tile struct {
 	*scorer
 	rollout      Rollout
 	reward, done *formula.Batch
 
+	members     []int // of each particle
+	from, width int   // the candidates
+	rows        int
+	mortal      bool // episodes can end
+
 	vars   []formula.Vec
 	scalar []float64    // one row of vars, for a reward function
-	values [2][]float32 // [action][row]: discrete actions in the user's units, at even and odd steps
-	rows   int
-	mortal bool // episodes can end
+	values [2][]float32 // [action][row], at even and odd steps
 
-	total, alive, term []float32 // [row]
-	over, away         []float32 // [row]: the tile's part of the scorer's
+	total, alive, term, over, away []float32 // [row]
 }
 
 func newTile(s *scorer) *tile {
-	const n = ensemble.MaxRows
+	n := s.model.Blocks * ensemble.MaxRows
 	t := &tile{
-		scorer: s, rollout: s.model.NewRollout(s.settings.Precision == "bf16"),
+		scorer: s, rollout: s.model.NewRollout(s.settings.Precision == "bf16"), members: make([]int, s.model.Blocks),
 		vars: make([]formula.Vec, s.Len()), scalar: make([]float64, s.Len()),
 		values: [2][]float32{kernel.Make(len(s.Actions) * n), kernel.Make(len(s.Actions) * n)},
-		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n),
+		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), over: kernel.Make(n), away: kernel.Make(n),
 	}
 	if s.Objective.reward != nil {
 		t.reward = s.Objective.reward.NewBatch(n)
@@ -40,30 +43,17 @@ func newTile(s *scorer) *tile {
 	return t
 }
 
-// roll follows one particle, which stays with one member, for the candidates
-// that start at from.
-func (t *tile) roll(particle, from int, returns []float64) {
-	t.rows = len(returns)
-	t.total, t.alive, t.term = t.total[:t.rows], t.alive[:t.rows], t.term[:t.rows]
-	at := particle*t.batch.stride + from
-	t.over, t.away = t.excess[at:][:t.rows], t.stray[at:][:t.rows]
-	clear(t.total)
-	clear(t.over)
-	clear(t.away)
-	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
-
-	r, states := t.rollout, len(t.model.Scale)
-	r.Start(particle/(t.particles/t.model.Members), t.rows, t.in.Past, t.in.Offset)
-	t.readStates()
-	setScalars(t.vars[t.Action():], t.in.Previous)
+// roll follows some particles of some candidates. Each stays with one member.
+func (t *tile) roll(particles, candidates span) {
+	t.begin(particles, candidates)
 	var shared float64 // the part of the return that every row has, kept in float64
 	for step := range t.space.horizon {
-		t.advance(step, from)
+		t.advance(step)
 		var noise []float32
 		if t.noise != nil {
-			noise = t.noise[(particle*t.space.horizon+step)*states:][:states]
+			noise = t.noise[(step*t.particles+particles.from)*len(t.model.Scale):]
 		}
-		r.Step(t.vars[t.Action():t.Setpoint()], noise)
+		t.rollout.Step(t.vars[t.Action():t.Setpoint()], noise)
 		t.readStates()
 		shared += t.earn()
 		t.measureExcess(step)
@@ -71,9 +61,31 @@ func (t *tile) roll(particle, from int, returns []float64) {
 			t.measureStray()
 		}
 	}
-	for k, v := range t.total {
-		returns[k] = shared + float64(v)
+	for i := range t.members {
+		row, at := i*t.width, (particles.from+i)*t.batch.stride+t.from
+		for k, v := range t.total[row:][:t.width] {
+			t.returns[at+k] = shared + float64(v)
+		}
+		copy(t.excess[at:], t.over[row:][:t.width])
+		copy(t.stray[at:], t.away[row:][:t.width])
 	}
+}
+
+func (t *tile) begin(particles, candidates span) {
+	t.members = t.members[:0]
+	for particle := particles.from; particle < particles.to; particle++ {
+		t.members = append(t.members, particle/(t.particles/t.model.Members))
+	}
+	t.from, t.width = candidates.from, candidates.to-candidates.from
+	t.rows = len(t.members) * t.width
+	for _, x := range [...]*[]float32{&t.total, &t.alive, &t.term, &t.over, &t.away} {
+		*x = (*x)[:t.rows]
+		clear(*x)
+	}
+	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
+	t.rollout.Start(t.members, t.width, t.in.Past, t.in.Offset)
+	t.readStates()
+	setScalars(t.vars[t.Action():], t.in.Previous)
 }
 
 func (t *tile) readStates() {
@@ -90,7 +102,7 @@ func setScalars(vars []formula.Vec, values []float64) {
 }
 
 // advance sets every variable of a step but the next state.
-func (t *tile) advance(step, from int) {
+func (t *tile) advance(step int) {
 	d, p := len(t.Disturbances), len(t.Setpoints)
 	actions := t.vars[t.Action():t.Disturbance()]
 	copy(t.vars, t.vars[t.NextState():t.NextSetpoint()])
@@ -99,17 +111,20 @@ func (t *tile) advance(step, from int) {
 	setScalars(t.vars[t.Setpoint():], t.in.Setpoint[step*p:][:p])
 	setScalars(t.vars[t.NextSetpoint():], t.in.Setpoint[(step+1)*p:][:p])
 	for i := range actions {
-		a, u := &t.space.actions[i], t.batch.line(step*len(actions) + i)[from:][:t.rows]
+		a, u := &t.space.actions[i], t.batch.line(step*len(actions) + i)[t.from:][:t.width]
+		v := &actions[i]
+		v.X, v.Scale, v.Offset = t.values[step%2][i*t.rows:][:t.rows], 1, 0
 		if len(a.Values) == 0 {
-			scale, offset := affine(a)
-			actions[i] = formula.Vec{X: u, Scale: scale, Offset: offset}
-			continue
+			v.Scale, v.Offset = affine(a)
+			copy(v.X, u)
+		} else { // in the user's units, so that a formula can compare them
+			for k, code := range u {
+				v.X[k] = float32(a.Values[index(a, code)])
+			}
 		}
-		values := t.values[step%2][i*t.rows:][:t.rows]
-		for k, code := range u {
-			values[k] = float32(a.Values[index(a, code)])
+		for filled := t.width; filled < t.rows; filled *= 2 {
+			copy(v.X[filled:], v.X[:filled])
 		}
-		actions[i] = formula.Vec{X: values, Scale: 1}
 	}
 }
 

@@ -33,7 +33,7 @@ type standIn struct {
 }
 
 func newStandIn(p *problem.Problem, member *ensemble.Model, s *script) *standIn {
-	return &standIn{problem: p, model: member, script: s, probe: member.NewProbe(), heads: member.NewRollout(false)}
+	return &standIn{problem: p, model: member, script: s, probe: member.NewProbe(), heads: member.NewRollout(1, false)}
 }
 
 // Past gives the agent the rows before the start.
@@ -90,7 +90,7 @@ func (s *standIn) learned(input []float64) (reward *float64, ends bool) {
 	for i, v := range input {
 		rows[i] = formula.Vec{Offset: v}
 	}
-	s.heads.Start(0, kernel.Lanes, s.window, nil)
+	s.heads.Start([]int{0}, kernel.Lanes, s.window, nil)
 	s.heads.Step(rows, nil)
 	ends = needsEnding && s.random.Float32() < s.heads.Ending()[0]
 	if needsReward {
