@@ -71,13 +71,14 @@ func (b *batch) spread() {
 
 // encode completes x from z, once the inputs are loaded.
 func (b *batch) encode() {
-	copy(b.x, b.z)
+	rest := b.x[len(b.z):]
+	kernel.Clamp(b.x[:len(b.z)], kernel.Of(b.z), -far, far)
+	kernel.Clamp(rest, kernel.Of(rest), -far, far)
 	for i, s := range b.angles {
 		angle := kernel.Of(b.line(b.z, s))
 		kernel.Map(kernel.Sin, b.line(b.x, s), angle)
 		kernel.Map(kernel.Cos, b.line(b.x, b.states+i), angle)
 	}
-	kernel.Clamp(b.x, kernel.Of(b.x), -far, far)
 }
 
 // advance makes b the batch that follows from, given the normalised change of

@@ -2,9 +2,9 @@ package formula
 
 import (
 	"math"
-	"slices"
 
 	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/pool"
 )
 
 // A Vec is the values Scale*X[i] + Offset or, with a nil X, the scalar Offset.
@@ -65,7 +65,11 @@ type Batch struct {
 // NewBatch returns the workspace for up to maxRows rows.
 func (f *Formula) NewBatch(maxRows int) *Batch {
 	room := kernel.Make(len(f.tape) * maxRows)
-	return &Batch{f: f, terms: make([]term, len(f.tape)), rows: slices.Collect(slices.Chunk(room, maxRows))}
+	b := &Batch{f: f, terms: pool.Private[term](len(f.tape)), rows: pool.Private[[]float32](len(f.tape))}
+	for i := range b.rows {
+		b.rows[i], room = room[:maxRows:maxRows], room[maxRows:]
+	}
+	return b
 }
 
 // Eval returns the formula's value on rows rows, a multiple of [kernel.Lanes],

@@ -4,6 +4,7 @@ import (
 	"github.com/wary/wary/internal/ensemble"
 	"github.com/wary/wary/internal/formula"
 	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/pool"
 )
 
 // A tile is one worker's space for a few particles of a few dozen candidates,
@@ -30,7 +31,7 @@ func newTile(s *scorer) *tile {
 	n := s.model.Blocks * ensemble.MaxRows
 	t := &tile{
 		scorer: s, rollout: s.model.NewRollout(s.settings.Precision == "bf16"), members: make([]int, s.model.Blocks),
-		vars: make([]formula.Vec, s.Len()), scalar: make([]float64, s.Len()),
+		vars: pool.Private[formula.Vec](s.Len()), scalar: pool.Private[float64](s.Len()),
 		values: [2][]float32{kernel.Make(len(s.Actions) * n), kernel.Make(len(s.Actions) * n)},
 		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), over: kernel.Make(n), away: kernel.Make(n),
 	}

@@ -61,6 +61,13 @@ func New(workers int) *Pool {
 	return p
 }
 
+// Private returns n values for one worker to write often. The room on either
+// side keeps other cores' prefetching from taking their cache lines away.
+func Private[T any](n int) []T {
+	const room = 64
+	return make([]T, room+n+room)[room:][:n:n]
+}
+
 // Workers returns the number of workers.
 func (p *Pool) Workers() int { return p.crew.workers }
 
