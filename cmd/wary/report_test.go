@@ -59,6 +59,14 @@ func TestReportCommand(t *testing.T) {
 
 	execute(t, dir, 0, "simulate", "heater", "--model", "run/model.safetensors", "--steps", "30", "--out", "rehearsal")
 	pageSays(t, filepath.Join(dir, "rehearsal/report.html"), "Every row is simulated", "<dt>simulated steps</dt>")
+	if _, stderr := execute(t, dir, 2, "run", "heater", "--out", "rehearsal", "--resume"); !strings.Contains(stderr, "holds a rehearsal") {
+		t.Errorf("resuming a rehearsal gave %q", stderr)
+	}
+	if err := os.Truncate(filepath.Join(dir, "rehearsal/episodes.jsonl"), 0); err != nil { // as after Ctrl-C
+		t.Fatal(err)
+	}
+	execute(t, dir, 0, "report", "rehearsal")
+	pageSays(t, filepath.Join(dir, "rehearsal/report.html"), "has not finished", "Every row is simulated")
 
 	execute(t, dir, 0, append([]string{"run", "pendulum", "--true-model", "--episodes", "1", "--out", "true"}, quick...)...)
 	pageSays(t, filepath.Join(dir, "true/report.html"), "on the true equations")

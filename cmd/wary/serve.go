@@ -3,12 +3,17 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/disk"
+	"github.com/wary/wary/internal/report"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/internal/server"
 	"github.com/wary/wary/internal/source"
 )
@@ -37,7 +42,7 @@ The plant posts its state to /v1/step once a period, and gets the action to appl
 		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0]) },
 	}
 	f.add(c, "seed", "workers", "set", "model")
-	c.Flags().StringVar(&f.out, "out", "", "keep the transitions and the model in `DIR`")
+	c.Flags().StringVar(&f.out, "out", "", "keep the transitions, the model and a report in `DIR`")
 	c.Flags().BoolVar(&f.resume, "resume", false, "continue the run in --out, if there is one")
 	c.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "listen on `HOST:PORT`; any host but loopback needs a token")
 	c.Flags().StringVar(&f.tokenFile, "token-file", "", "require the bearer token in `FILE` (default: the one in WARY_TOKEN, if any)")
@@ -71,6 +76,17 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	err = s.Serve(ctx, listener)
-	return errors.Join(err, s.Close())
+	if err := errors.Join(s.Serve(ctx, listener), s.Close()); err != nil || f.out == "" {
+		return err
+	}
+	path := filepath.Join(f.out, rundir.ReportFile)
+	page, err := report.Run(f.out)
+	if err == nil {
+		err = disk.Replace(path, page)
+	}
+	if err != nil {
+		return fmt.Errorf("no report was written: %w", err)
+	}
+	log.Info("wrote the report", "path", path)
+	return nil
 }

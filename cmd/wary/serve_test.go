@@ -50,6 +50,20 @@ func TestServeLogsJSONAndStopsCleanly(t *testing.T) {
 	}
 }
 
+func TestServeWritesItsReportAtACleanStop(t *testing.T) {
+	dir := tankFolder(t, "")
+	s := startServer(t, command(t, dir, "serve", "tank.toml", "--out", "run"))
+	for seq := range 3 {
+		if _, err := s.Step(seq, 5); err != nil {
+			t.Error(err)
+		}
+	}
+	if log, err := s.Stop(); err != nil || !strings.Contains(log, `"path":"run/report.html"`) {
+		t.Fatalf("SIGTERM gave %v\n%s", err, log)
+	}
+	pageSays(t, filepath.Join(dir, "run/report.html"), "stepped by its caller")
+}
+
 func TestServeNeverInheritsRandomActions(t *testing.T) {
 	dir := t.TempDir()
 	for _, c := range []struct {

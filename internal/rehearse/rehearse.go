@@ -12,6 +12,7 @@ import (
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/ensemble"
 	"github.com/wary/wary/internal/logs"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -65,6 +66,11 @@ func Run(ctx context.Context, p *problem.Problem, m *ensemble.Model, o Options) 
 	if err != nil {
 		return nil, err
 	}
+	if o.Dir != "" {
+		if err := rundir.MarkRehearsal(o.Dir); err != nil {
+			return nil, errors.Join(err, agent.Close())
+		}
+	}
 	for e, failure := range agent.Run(ctx, standIn, 1) {
 		if err = failure; err == nil {
 			r.finish(e, standIn.lost)
@@ -73,8 +79,8 @@ func Run(ctx context.Context, p *problem.Problem, m *ensemble.Model, o Options) 
 	return r, errors.Join(err, agent.Close())
 }
 
-// adapt returns the complete problem of a rehearsal. It names no plant, so that
-// nobody can resume the folder on a real one, and it learns nothing.
+// adapt returns the complete problem of a rehearsal. It names no plant, and it
+// learns nothing.
 func adapt(p problem.Problem, m *ensemble.Model, steps int) (*problem.Problem, error) {
 	own := m.Problem()
 	if len(p.States) == 0 { // Gymnasium would have named them

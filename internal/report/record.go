@@ -151,17 +151,9 @@ func readRecord(dir string) (r *record, err error) {
 	return r, nil
 }
 
-// rehearsal recognises the folder of wary simulate: one episode of a model that
-// is given and never refitted, on no plant.
-func (r *record) rehearsal() bool {
-	p := r.problem
-	return p.Plant.Task == "" && p.Plant.Gym == "" && p.Plant.Command == nil && *p.Learn.RetrainEvery == 0 &&
-		len(r.episodes) == 1 && r.episodes[0].Policy == wary.Planner
-}
-
 // reality is the word for what happened in the run, as against what was predicted.
 func (r *record) reality() string {
-	if r.rehearsal() {
+	if r.Rehearsal {
 		return "simulated"
 	}
 	return "real"

@@ -39,7 +39,7 @@ func (r *record) about() string {
 	p := r.problem
 	var parts []string
 	switch {
-	case r.rehearsal():
+	case r.Rehearsal:
 		parts = append(parts, "simulated against the model")
 	case r.served:
 		parts = append(parts, "stepped by its caller")
@@ -107,7 +107,7 @@ func (r *record) animation() section {
 }
 
 func (r *record) learning() section {
-	if len(r.episodes) == 0 || r.rehearsal() {
+	if len(r.episodes) == 0 || r.Rehearsal {
 		c := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "reward"}}
 		c.Add(r.reward.Series("", chart.Line, "blue thin"))
 		return section{Title: "Reward", Text: "What each step earned.", Charts: []chart.Chart{c}, Tall: true}

@@ -57,8 +57,10 @@ func (r *record) compare() verdict {
 	case r.steps == 0:
 		v.Headline = "No step has been recorded yet."
 		return v
-	case r.rehearsal():
-		v.Headline = "The rehearsal returned " + number(r.episodes[0].Return) + "."
+	case r.Rehearsal:
+		if v.Headline = "The rehearsal has not finished."; len(r.episodes) > 0 {
+			v.Headline = "The rehearsal returned " + number(r.episodes[0].Return) + "."
+		}
 		v.say("Every row is simulated, by a member that the planner does not see, and is only as true as the model.")
 		if r.novel > 0 {
 			v.doubt("The plans left the training data at %s.", counted(r.novel, "step"))

@@ -28,7 +28,7 @@ const (
 	StartFile       = "start.safetensors" // the model that the run started from, if any
 	ReplyFile       = "reply.json"
 	ReportFile      = "report.html"
-	lockFile        = ".lock"
+	LockFile        = ".lock"
 )
 
 var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile}
@@ -40,6 +40,7 @@ type Info struct {
 	Format    int    `json:"format"`
 	Seed      uint64 `json:"seed"`
 	TrueModel bool   `json:"true_model"`
+	Rehearsal bool   `json:"rehearsal"` // a model played the plant
 }
 
 // A Dir is a run's folder, locked for writing.
@@ -63,7 +64,7 @@ func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err 
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, bad.Input("cannot make the run's folder: %w", err)
 	}
-	d := &Dir{path: path, problem: p, lock: flock.New(filepath.Join(path, lockFile))}
+	d := &Dir{path: path, problem: p, lock: flock.New(filepath.Join(path, LockFile))}
 	if locked, err := d.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	} else if !locked {
@@ -115,18 +116,17 @@ func (d *Dir) claim(info Info, resume bool) error {
 			}
 		}
 		d.Info, d.Format = info, format
-		text, err := json.Marshal(d.Info)
-		if err != nil {
-			return err
-		}
-		return disk.Replace(d.Path(InfoFile), append(text, '\n'))
-	}
-	if !resume {
-		return bad.Input("%s holds a run already; continue it with --resume, or choose another folder", d.path)
+		return writeInfo(d.path, d.Info)
 	}
 	var err error
 	if d.Info, err = readInfo(d.path); err != nil {
 		return err
+	}
+	if d.Rehearsal {
+		return bad.Input("%s holds a rehearsal, whose rows are simulated, so no run can continue it; choose another folder", d.path)
+	}
+	if !resume {
+		return bad.Input("%s holds a run already; continue it with --resume, or choose another folder", d.path)
 	}
 	if info.Seed != 0 && info.Seed != d.Seed {
 		return bad.Input("the run in %s has seed %d, not %d", d.path, d.Seed, info.Seed)
@@ -155,6 +155,25 @@ func (d *Dir) claim(info Info, resume bool) error {
 		return bad.Input("the run in %s has a step of %g s, but this problem has %g s; choose another folder", d.path, was.Step, p.Step)
 	}
 	return nil
+}
+
+// MarkRehearsal records that a model plays the plant of a run that has just been
+// opened. Its folder can never be resumed.
+func MarkRehearsal(dir string) error {
+	info, err := readInfo(dir)
+	if err != nil {
+		return err
+	}
+	info.Rehearsal = true
+	return writeInfo(dir, info)
+}
+
+func writeInfo(dir string, info Info) error {
+	text, err := json.Marshal(info)
+	if err != nil {
+		return err
+	}
+	return disk.Replace(filepath.Join(dir, InfoFile), append(text, '\n'))
 }
 
 func readInfo(dir string) (info Info, err error) {

@@ -17,9 +17,6 @@ import (
 
 var errBusy = errors.New("another process holds the lock")
 
-// agentLock is the file that an agent locks in its run's folder.
-const agentLock = ".lock"
-
 // A job is one seed of one setting.
 type job struct {
 	sweep   *manifest
@@ -81,7 +78,7 @@ func (j job) do(ctx context.Context, o wary.Options, wait bool) (failure string,
 	}
 	defer claim.Unlock()
 	if exists(j.dir()) {
-		lock, err := acquire(ctx, filepath.Join(j.dir(), agentLock), wait)
+		lock, err := acquire(ctx, filepath.Join(j.dir(), rundir.LockFile), wait)
 		if err != nil {
 			return "", err
 		}
