@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/server/drill"
 )
 
@@ -18,22 +19,19 @@ const killsPerFolder = 10
 func main() {
 	kills := flag.Int("kills", 100, "kills of each command")
 	seed := flag.Uint64("seed", 1, "seed of the moments")
-	flag.Parse()
-	if err := run(*kills, rand.New(rand.NewPCG(*seed, 0))); err != nil {
-		log.Fatal(err)
-	}
+	lab.Main(func(scratch string) error { return run(scratch, *kills, rand.New(rand.NewPCG(*seed, 0))) })
 }
 
-func run(kills int, moments *rand.Rand) error {
-	root, err := os.MkdirTemp("", "wary-kill")
+func run(scratch string, kills int, moments *rand.Rand) error {
+	wary, err := lab.Build(scratch)
 	if err != nil {
 		return err
 	}
-	wary, err := drill.Build(root)
+	root, err := os.MkdirTemp("", "wary-kill") // outlasts a failure
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Command | Kills | Acknowledged transitions | Lost | False or doubled | Folders that resumed | Target |\n|---|---|---|---|---|---|---|")
+	table := lab.NewTable("Command | Kills | Acknowledged transitions | Lost | False or doubled | Folders that resumed | Target | Met")
 	failed := false
 	for _, c := range []struct {
 		name  string
@@ -60,9 +58,11 @@ func run(kills int, moments *rand.Rand) error {
 			sum.Lost += toll.Lost
 			sum.False += toll.False
 		}
-		fmt.Printf("| `%s` | %d | %d | %d | %d | %d of %d | none lost, all resume |\n", c.name, kills, sum.Acknowledged, sum.Lost, sum.False, resumed, folders)
-		failed = failed || sum.Lost+sum.False > 0 || resumed < folders
+		met := sum.Lost+sum.False == 0 && resumed == folders
+		table.Row("`%s` | %d | %d | %d | %d | %d of %d | none lost, all resume | %s", c.name, kills, sum.Acknowledged, sum.Lost, sum.False, resumed, folders, lab.Met(met))
+		failed = failed || !met
 	}
+	table.Print()
 	if failed {
 		return fmt.Errorf("the target is missed; the folders are kept in %s", root)
 	}

@@ -1,21 +1,18 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
-	"sync"
 
+	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/internal/sweep"
 	"github.com/wary/wary/problem"
 )
 
 const (
-	heaterSteps  = 1000      // of learning
-	testEpisodes = 3         // for each seed, with the model frozen
-	testSeed     = 1_000_000 // the first; these give starts and flows that learning never saw
+	heaterSteps  = 1000 // of learning
+	testEpisodes = 3    // for each seed, with the model frozen
 )
 
 // tracking sums up how T followed its target.
@@ -30,16 +27,14 @@ func (t *tracking) add(p *problem.Problem, temperature, target float64) {
 func (t *tracking) rms() float64 { return math.Sqrt(t.squares / t.steps) }
 
 // tracked reads the runs' folders.
-func tracked(cells ...*sweep.Cell) (t tracking, err error) {
-	for _, c := range cells {
-		for _, run := range c.Runs {
-			for row, err := range rundir.Rows(run.Dir, c.Problem) {
-				if err != nil {
-					return t, err
-				}
-				if row.Step > 0 {
-					t.add(c.Problem, row.State[0], row.Setpoint[0])
-				}
+func tracked(c *sweep.Cell) (t tracking, err error) {
+	for _, run := range c.Runs {
+		for row, err := range rundir.Rows(run.Dir, c.Problem) {
+			if err != nil {
+				return t, err
+			}
+			if row.Step > 0 {
+				t.add(c.Problem, row.State[0], row.Setpoint[0])
 			}
 		}
 	}
@@ -51,15 +46,15 @@ func heater() error {
 	if err != nil {
 		return err
 	}
-	frozen, err := freeze(learning)
+	frozen, err := study.Frozen("heater", "heater", learning, testEpisodes)
 	if err != nil {
 		return err
 	}
-	exact, err := study.Sweep("heater-true", sweep.Spec{Problem: "heater", From: testSeed, To: testSeed + seeds(), Episodes: testEpisodes, TrueModel: true})
+	exact, err := study.Sweep("heater-true", sweep.Spec{Problem: "heater", From: lab.TestSeed, To: lab.TestSeed + seeds(), Episodes: testEpisodes, TrueModel: true})
 	if err != nil {
 		return err
 	}
-	ours, err := tracked(frozen...)
+	ours, err := tracked(frozen)
 	if err != nil {
 		return err
 	}
@@ -79,21 +74,4 @@ func heater() error {
 	targets.Report(fmt.Sprintf("The same episodes under PI, with the best gains for them (Kp %.3g, Ki %.3g)", gains.kp, gains.ki),
 		"%.2f °C; worst excess %.2f °C", rival.rms(), rival.excess)
 	return nil
-}
-
-// freeze tests each run's last model. A sweep starts from one model, so each
-// has its own, and they run side by side.
-func freeze(learning *sweep.Cell) ([]*sweep.Cell, error) {
-	cells, errs := make([]*sweep.Cell, len(learning.Runs)), make([]error, len(learning.Runs))
-	var sweeps sync.WaitGroup
-	for i, run := range learning.Runs {
-		sweeps.Go(func() {
-			cells[i], errs[i] = study.Sweep(fmt.Sprint("heater-frozen-", run.Seed), sweep.Spec{
-				Problem: "heater", Model: filepath.Join(run.Dir, rundir.ModelFile), Set: []string{"learn.retrain_every=0"},
-				From: testSeed + run.Seed, To: testSeed + run.Seed + 1, Episodes: testEpisodes,
-			})
-		})
-	}
-	sweeps.Wait()
-	return cells, errors.Join(errs...)
 }

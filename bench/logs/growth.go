@@ -7,10 +7,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
+	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/logs"
 	"github.com/wary/wary/problem"
 )
@@ -51,16 +51,12 @@ func writeChain(path string, rows int) error {
 }
 
 // growth times wary fit as a child process, so that its memory is its own.
-func growth() error {
-	dir, err := os.MkdirTemp("", "wary-bench")
+func growth(dir string) error {
+	wary, err := lab.Build(dir)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	wary, file := filepath.Join(dir, "wary.exe"), filepath.Join(dir, "chain.toml")
-	if out, err := exec.Command("go", "build", "-o", wary, "github.com/wary/wary/cmd/wary").CombinedOutput(); err != nil {
-		return fmt.Errorf("building wary: %w\n%s", err, out)
-	}
+	file := filepath.Join(dir, "chain.toml")
 	if err := os.WriteFile(file, []byte(chainProblem), 0o644); err != nil {
 		return err
 	}
@@ -76,15 +72,10 @@ func growth() error {
 		if err := writeChain(paths[i], rows); err != nil {
 			return err
 		}
-		child := exec.Command(wary, "fit", file, paths[i], "--out", filepath.Join(dir, "model"), "--workers", fmt.Sprint(*workers))
-		for _, s := range settings {
-			child.Args = append(child.Args, "--set", s)
+		args := []string{"fit", file, paths[i], "--out", filepath.Join(dir, "model"), "--workers", fmt.Sprint(*workers)}
+		if fit[i], peak[i], err = lab.Cost(wary, append(args, lab.Flags(*settings)...)...); err != nil {
+			return err
 		}
-		began := time.Now()
-		if out, err := child.CombinedOutput(); err != nil {
-			return fmt.Errorf("wary fit: %w\n%s", err, out)
-		}
-		fit[i], peak[i] = time.Since(began).Seconds(), peakBytes(child.ProcessState)/1e6
 	}
 	// Reading comes last, because Linux starts a child's peak at its parent's.
 	for i, path := range paths {
@@ -94,9 +85,11 @@ func growth() error {
 		}
 		read[i] = time.Since(began).Seconds()
 	}
-	fmt.Println("\n| Simulated log of 10 columns | 100,000 rows | 1,000,000 rows | Ratio | Target |\n|---|---|---|---|---|")
-	fmt.Printf("| Read | %.2f s | %.2f s | %.1f | about 2 s; ratio 12 or less |\n", read[0], read[1], read[1]/read[0])
-	fmt.Printf("| `wary fit`, reading included | %.1f s | %.1f s | %.1f | ratio 12 or less |\n", fit[0], fit[1], fit[1]/fit[0])
-	fmt.Printf("| Peak memory of `wary fit` | %.0f MB | %.0f MB | %.1f | under 500 MB; ratio 12 or less |\n", peak[0], peak[1], peak[1]/peak[0])
+	linear := func(cost [2]float64) bool { return cost[1] <= 12*cost[0] }
+	table := lab.NewTable("Simulated log of 10 columns | 100,000 rows | 1,000,000 rows | Ratio | Target | Met")
+	table.Row("Read | %.2f s | %.2f s | %.1f | about 2 s (under 2.5); ratio 12 or less | %s", read[0], read[1], read[1]/read[0], lab.Met(read[1] < 2.5 && linear(read)))
+	table.Row("`wary fit`, reading included | %.1f s | %.1f s | %.1f | ratio 12 or less | %s", fit[0], fit[1], fit[1]/fit[0], lab.Met(linear(fit)))
+	table.Row("Peak memory of `wary fit` | %.0f MB | %.0f MB | %.1f | under 500 MB; ratio 12 or less | %s", peak[0], peak[1], peak[1]/peak[0], lab.Met(peak[1] < 500 && linear(peak)))
+	table.Print()
 	return nil
 }

@@ -7,10 +7,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/assess"
 	"github.com/wary/wary/internal/ensemble"
 	"github.com/wary/wary/internal/logs"
@@ -27,32 +27,29 @@ import (
 
 var (
 	data      = flag.String("data", "", "the `folder` that holds a folder for each log")
-	only      = flag.String("only", "", "run these logs alone: `NAME,...`")
+	chosen    = lab.Only(names()...)
 	seeds     = flag.Int("seeds", 1, "average over `N` seeds")
 	tankSeeds = flag.Int("tank-seeds", 5, "average Cascaded Tanks over at least `N` seeds")
 	workers   = flag.Int("workers", 0, "use `N` cores (default: all)")
 	million   = flag.Bool("million", false, "measure simulated logs of 100,000 and 1,000,000 rows")
-	settings  []string
+	settings  = lab.Settings()
 )
 
-func main() {
-	log.SetFlags(0)
-	flag.Func("set", "change a setting: `KEY=VALUE`", func(s string) error { settings = append(settings, s); return nil })
-	flag.Parse()
+func main() { lab.Main(run) }
+
+func run(scratch string) error {
 	if *data == "" && !*million || *seeds < 1 {
-		flag.Usage()
-		os.Exit(2)
+		return errors.New("give -data DIR or -million, and at least one seed; -help lists the flags")
 	}
-	if *data != "" {
-		if err := accuracy(); err != nil {
-			log.Fatal(err)
+	if *million { // first, while this process is small
+		if err := growth(scratch); err != nil {
+			return err
 		}
 	}
-	if *million {
-		if err := growth(); err != nil {
-			log.Fatal(err)
-		}
+	if *data == "" {
+		return nil
 	}
+	return accuracy()
 }
 
 // A trial is one fit and its scores.
@@ -69,32 +66,22 @@ func mean(trials []trial, of func(trial) assess.Number) (sum float64) {
 	return sum / float64(len(trials))
 }
 
-func chosen() ([]set, error) {
-	if *only == "" {
-		return sets, nil
+func names() (all []string) {
+	for _, s := range sets {
+		all = append(all, s.name)
 	}
-	var some []set
-	for name := range strings.SplitSeq(*only, ",") {
-		i := slices.IndexFunc(sets, func(s set) bool { return s.name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("-only: there is no log %q", name)
-		}
-		some = append(some, sets[i])
-	}
-	return some, nil
+	return all
 }
 
 func accuracy() error {
-	some, err := chosen()
-	if err != nil {
-		return err
-	}
 	const last = assess.Horizon - 1
 	var ratios, near, far, seconds []float64
 	var tankRuns []trial
-	fmt.Println("| Log | State | 20 steps | Over reference | Reference ARX | Our ARX | Free run | Our ARX, free | Cover 1 | Cover 20 | History | Fit s |")
-	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|---|")
-	for _, s := range some {
+	table := lab.NewTable("Log | State | 20 steps | Over reference | Reference ARX | Our ARX | Free run | Our ARX, free | Cover 1 | Cover 20 | History | Fit s")
+	for _, s := range sets {
+		if !chosen(s.name) {
+			continue
+		}
 		n := *seeds
 		if s.name == tanks {
 			n = max(n, *tankSeeds)
@@ -118,28 +105,32 @@ func accuracy() error {
 			cover1 = append(cover1, 100*mean(trials, func(t trial) assess.Number { return t.States[i].Coverage.Ahead[0] }))
 			cover20 = append(cover20, 100*mean(trials, func(t trial) assess.Number { return t.States[i].Coverage.Ahead[last] }))
 			ratios = append(ratios, rmse/s.linear[i])
-			fmt.Printf("| %s | %s | %.3g | %.2f | %.3g | %v | %.3g | %v | %.0f%% | %.0f%% | %s | %.1f |\n", s.name, state.Name, rmse, rmse/s.linear[i],
+			table.Row("%s | %s | %.3g | %.2f | %.3g | %v | %.3g | %v | %.0f%% | %.0f%% | %s | %.1f", s.name, state.Name, rmse, rmse/s.linear[i],
 				s.linear[i], state.Linear.Ahead[last], free, state.Linear.Free, cover1[i], cover20[i], strings.Join(histories, ", "), took)
 		}
 		near, far, seconds = append(near, stat.Mean(cover1, nil)), append(far, stat.Mean(cover20, nil)), append(seconds, took)
 	}
+	table.Print()
 
-	fmt.Println("\n| What | Measured | Target |\n|---|---|---|")
-	fmt.Printf("| 20-step RMSE over the reference, geometric mean | %.3f | 0.85 or less |\n", stat.GeometricMean(ratios, nil))
-	fmt.Printf("| The same, worst state | %.3f | 1.15 or less |\n", slices.Max(ratios))
-	fmt.Printf("| Coverage of the 90%% band at 1 step, mean of the logs | %.1f%% | 80-97%% |\n", stat.Mean(near, nil))
-	fmt.Printf("| The same at 20 steps | %.1f%% | 80-97%% |\n", stat.Mean(far, nil))
-	fmt.Printf("| Slowest fit | %.1f s | about 10 s or less |\n", slices.Max(seconds))
+	typical, worst, slowest := stat.GeometricMean(ratios, nil), slices.Max(ratios), slices.Max(seconds)
+	cover1, cover20 := stat.Mean(near, nil), stat.Mean(far, nil)
+	targets := lab.NewTargets()
+	targets.Check("20-step RMSE over the reference, geometric mean", "0.85 or less", typical <= 0.85, "%.3f", typical)
+	targets.Check("The same, worst state", "1.15 or less", worst <= 1.15, "%.3f", worst)
+	targets.Check("Coverage of the 90% band at 1 step, mean of the logs", "80-97%", 80 <= cover1 && cover1 <= 97, "%.1f%%", cover1)
+	targets.Check("The same at 20 steps", "80-97%", 80 <= cover20 && cover20 <= 97, "%.1f%%", cover20)
+	targets.Check("Slowest fit", "about 10 s or less (under 12)", slowest < 12, "%.1f s", slowest)
 	if tankRuns != nil {
-		fmt.Printf("| Cascaded Tanks, free-run RMSE, mean of %d seeds | %.3f | 0.35 or less |\n",
-			len(tankRuns), mean(tankRuns, func(t trial) assess.Number { return t.States[0].RMSE.Free }))
+		free := mean(tankRuns, func(t trial) assess.Number { return t.States[0].RMSE.Free })
+		targets.Check(fmt.Sprintf("Cascaded Tanks, free-run RMSE, mean of %d seeds", len(tankRuns)), "0.35 or less", free <= 0.35, "%.3f", free)
 	}
+	targets.Print()
 	return nil
 }
 
 // run fits and scores a set with so many seeds, as wary fit and wary eval do.
 func (s set) run(seeds int) (trials []trial, err error) {
-	p, err := problem.Parse(s.name, []byte(s.problem), settings...)
+	p, err := problem.Parse(s.name, []byte(s.problem), *settings...)
 	if err != nil {
 		return nil, err
 	}

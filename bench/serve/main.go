@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/server/drill"
 )
 
@@ -28,19 +28,12 @@ var settings = []string{
 
 func main() {
 	requests := flag.Int("requests", 3000, "requests to time in each case")
-	flag.Parse()
-	if err := run(max(*requests, 1), append(settings, flag.Args()...)); err != nil {
-		log.Fatal(err)
-	}
+	set := lab.Settings()
+	lab.Main(func(scratch string) error { return run(scratch, max(*requests, 1), append(settings, *set...)) })
 }
 
-func run(requests int, set []string) error {
-	dir, err := os.MkdirTemp("", "wary-serve")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	wary, err := drill.Build(dir)
+func run(dir string, requests int, set []string) error {
+	wary, err := lab.Build(dir)
 	if err != nil {
 		return err
 	}
@@ -50,10 +43,7 @@ func run(requests int, set []string) error {
 	var results [2]result
 	for every := range results { // never, and then one refit after another
 		c := exec.Command(wary, "serve", "tank.toml", "--out", fmt.Sprint("run", every), "--set", fmt.Sprint("learn.retrain_every=", every))
-		for _, setting := range set {
-			c.Args = append(c.Args, "--set", setting)
-		}
-		c.Dir = dir
+		c.Args, c.Dir = append(c.Args, lab.Flags(set)...), dir
 		s, err := drill.Start(c)
 		if err != nil {
 			return err
@@ -64,9 +54,11 @@ func run(requests int, set []string) error {
 		}
 	}
 	idle, busy := results[0], results[1]
-	fmt.Println("| Refits | Requests | Fits finished | Median | p99 | Worst | Target for p99 |\n|---|---|---|---|---|---|---|")
-	fmt.Printf("| none | %v | |\n", idle)
-	fmt.Printf("| back to back | %v | %.2f ms: 3 times the idle median, or 5 ms |\n", busy, max(3*idle.quantile(0.5), 5))
+	target := max(3*idle.quantile(0.5), 5)
+	table := lab.NewTable("Refits | Requests | Fits finished | Median | p99 | Worst | Target for p99 | Met")
+	table.Row("none | %v | | ", idle)
+	table.Row("back to back | %v | %.2f ms: 3 times the idle median, or 5 ms | %s", busy, target, lab.Met(busy.quantile(0.99) <= target))
+	table.Print()
 	return nil
 }
 

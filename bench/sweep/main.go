@@ -3,50 +3,50 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
 
+	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/sweep"
 )
 
-func main() {
-	episodes := flag.Int("episodes", 2, "planner episodes in a run")
-	flag.Parse()
+var episodes = flag.Int("episodes", 2, "planner episodes in a run")
+
+func main() { lab.Main(run) }
+
+func run(scratch string) error {
 	if runtime.NumCPU() < 2 {
-		log.Fatal("this benchmark needs two cores")
+		return errors.New("this benchmark needs two cores")
 	}
 	spec := sweep.Spec{Problem: "pendulum", Vary: []string{"planner.kind=icem,cem"}, To: 10, Episodes: *episodes}
-	one, want, err := measure(spec, 1)
+	one, want, err := measure(filepath.Join(scratch, "one"), spec, 1)
 	if err != nil {
-		log.Fatal(err)
+		return err
 	}
-	two, got, err := measure(spec, 2)
+	two, got, err := measure(filepath.Join(scratch, "two"), spec, 2)
 	if err != nil {
-		log.Fatal(err)
+		return err
 	}
-	returns := "identical"
-	if !slices.Equal(got, want) {
+	same, returns := slices.Equal(got, want), "identical"
+	if !same {
 		returns = "different"
 	}
-	fmt.Println("| What | Target | Measured |\n|---|---|---|")
-	fmt.Printf("| a sweep of 20 runs, two cores against one | 1.8 times as fast | %.2f times: %.1f s against %.1f s |\n", one/two, two, one)
-	fmt.Printf("| the returns of its %d episodes | identical | %s |\n", len(want), returns)
+	targets := lab.NewTargets()
+	targets.Check("A sweep of 20 runs, two cores against one", "1.8 times as fast", one/two >= 1.8, "%.2f times: %.1f s against %.1f s", one/two, two, one)
+	targets.Check(fmt.Sprintf("The returns of its %d episodes", len(want)), "identical", same, "%s", returns)
+	targets.Print()
+	return nil
 }
 
 // measure times a whole sweep, statistics included. The garbage collector is
 // held to the same cores as the runs.
-func measure(spec sweep.Spec, cores int) (seconds float64, returns []float64, err error) {
-	dir, err := os.MkdirTemp("", "wary-sweep")
-	if err != nil {
-		return 0, nil, err
-	}
-	defer os.RemoveAll(dir)
-	runtime.GOMAXPROCS(cores)
+func measure(dir string, spec sweep.Spec, cores int) (seconds float64, returns []float64, err error) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	began := time.Now()
 	if err := sweep.Run(context.Background(), dir, spec, sweep.Options{}); err != nil {
 		return 0, nil, err

@@ -51,6 +51,9 @@ type Finished struct {
 	scored [2]int // the first and last episode numbers in Score
 }
 
+// Whole returns the episodes but for any that a limit on steps cut short.
+func (f *Finished) Whole() []wary.Episode { return f.whole }
+
 // A Failure is a run that an error ended.
 type Failure struct {
 	Seed  int    `json:"seed"`

@@ -19,6 +19,8 @@ type Options struct {
 	// since a plant.command may be a real rig, one in all.
 	Workers int
 
+	Cores int // for each run; default 1, or all where the runs take turns on a rig
+
 	Shard Shard
 
 	// Progress is called after each run, and Note with what the user should know
@@ -55,7 +57,7 @@ func Continue(ctx context.Context, dir string, o Options) error {
 	if err != nil {
 		return err
 	}
-	r := &runner{Options: o, agent: wary.Options{Workers: 1, TrueModel: m.TrueModel, Resume: true}}
+	r := &runner{Options: o, agent: wary.Options{Workers: cmp.Or(o.Cores, 1), TrueModel: m.TrueModel, Resume: true}}
 	if m.Model != "" {
 		if r.agent.Model, err = dynamics.Load(m.path(modelFile)); err != nil {
 			return err
@@ -69,7 +71,7 @@ func Continue(ctx context.Context, dir string, o Options) error {
 			return err
 		}
 		defer lock.Unlock()
-		r.agent.Workers = 0
+		r.agent.Workers = o.Cores
 	}
 	if o.Workers == 0 && m.hasCommand() {
 		r.Workers = 1

@@ -6,11 +6,11 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math"
 	"path/filepath"
 	"slices"
+	"sync"
 
-	"github.com/wary/wary"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/internal/sweep"
 )
 
@@ -44,14 +44,19 @@ func (s *Study) Seeds(named int) int { return cmp.Or(s.seeds, named) }
 // Sweep returns the runs of one setting, after doing those that the folder of
 // that name lacks. The spec's own settings override -set. A failed run is an error.
 func (s *Study) Sweep(name string, spec sweep.Spec) (*sweep.Cell, error) {
+	return s.SweepWith(name, spec, sweep.Options{})
+}
+
+// SweepWith is Sweep with a say in how the cores are shared.
+func (s *Study) SweepWith(name string, spec sweep.Spec, o sweep.Options) (*sweep.Cell, error) {
 	dir := filepath.Join(s.out, name)
 	spec.Set = slices.Concat(*s.Set, spec.Set)
-	err := sweep.Run(context.Background(), dir, spec, sweep.Options{Progress: func(p sweep.Progress) {
+	o.Progress = func(p sweep.Progress) {
 		if p.Done == p.Total {
 			log.Printf("%s: done", name)
 		}
-	}})
-	if err != nil {
+	}
+	if err := sweep.Run(context.Background(), dir, spec, o); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	results, err := sweep.Gather(dir)
@@ -65,65 +70,26 @@ func (s *Study) Sweep(name string, spec sweep.Spec) (*sweep.Cell, error) {
 	return cell, nil
 }
 
-// Each returns one figure for each run.
-func Each(c *sweep.Cell, figure func(sweep.Finished) float64) (figures []float64) {
-	for _, run := range c.Runs {
-		figures = append(figures, figure(run))
-	}
-	return figures
-}
+// TestSeed plus a run's seed gives starts that its learning never saw.
+const TestSeed = 1_000_000
 
-// Returns gives each run's mean return over its planner episodes first to last.
-func Returns(c *sweep.Cell, first, last int) []float64 {
-	return Each(c, func(run sweep.Finished) float64 {
-		sum, n := 0.0, 0.0
-		for _, e := range run.Episodes {
-			if e.Policy == wary.Planner && first <= e.Number && e.Number <= last {
-				sum, n = sum+e.Return, n+1
+// Frozen tests the last model of each run on so many new episodes, with no
+// refits. A sweep starts from one model, so each has its own; they run side by side.
+func (s *Study) Frozen(name, problem string, learning *sweep.Cell, episodes int) (*sweep.Cell, error) {
+	tests := &sweep.Cell{Problem: learning.Problem, Runs: make([]sweep.Finished, len(learning.Runs))}
+	errs := make([]error, len(learning.Runs))
+	var sweeps sync.WaitGroup
+	for i, run := range learning.Runs {
+		sweeps.Go(func() {
+			c, err := s.Sweep(fmt.Sprint(name, "-frozen-", run.Seed), sweep.Spec{
+				Problem: problem, Model: filepath.Join(run.Dir, rundir.ModelFile), Set: []string{"learn.retrain_every=0", "learn.steps=default"},
+				From: TestSeed + run.Seed, To: TestSeed + run.Seed + 1, Episodes: episodes,
+			})
+			if errs[i] = err; err == nil {
+				tests.Runs[i] = c.Runs[0]
 			}
-		}
-		return sum / n
-	})
-}
-
-// Reached returns the real steps at the end of a run's first episode with at
-// least that return, or infinity if it has none.
-func Reached(run sweep.Finished, level float64) float64 {
-	for _, e := range run.Episodes {
-		if e.Return >= level {
-			return float64(e.TotalSteps)
-		}
+		})
 	}
-	return math.Inf(1)
-}
-
-// Steps spells what [Reached] returns.
-func Steps(reached float64) string {
-	if math.IsInf(reached, 1) {
-		return "never"
-	}
-	return fmt.Sprintf("%.0f steps", reached)
-}
-
-// Median returns the middle value, or the mean of the middle two.
-func Median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// Paired estimates the mean of a less b, seed by seed.
-func Paired(a, b []float64) sweep.Estimate {
-	d := slices.Clone(a)
-	for i := range d {
-		d[i] -= b[i]
-	}
-	return sweep.Mean(d)
-}
-
-// Interval spells an estimate with so many decimals, and its interval if it has one.
-func Interval(e sweep.Estimate, decimals int) string {
-	if e.N < 2 {
-		return fmt.Sprintf("%.*f", decimals, e.Value)
-	}
-	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, e.Value, decimals, e.Low, decimals, e.High)
+	sweeps.Wait()
+	return tests, cmp.Or(errs...)
 }

@@ -29,15 +29,6 @@ var Tank string
 // Fill returns a simulated tank's level after one period.
 func Fill(level, pump float64) float64 { return 0.9*level + 0.04*pump }
 
-// Build compiles wary into a folder, and returns its path.
-func Build(dir string) (string, error) {
-	path := filepath.Join(dir, "wary.exe") // Windows needs the ending, and others do not mind
-	if out, err := exec.Command("go", "build", "-o", path, "github.com/wary/wary/cmd/wary").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot build wary: %w\n%s", err, out)
-	}
-	return path, nil
-}
-
 // A Server is a running wary serve.
 type Server struct {
 	URL string

@@ -1,0 +1,113 @@
+// Command gym measures learning on five Gymnasium environments. It needs a Python
+// with gymnasium and mujoco, on the PATH or in WARY_PYTHON.
+//
+//	go run ./bench/gym
+//	go run ./bench/gym -only reacher -seeds 2
+package main
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"github.com/wary/wary/bench/internal/lab"
+	"github.com/wary/wary/internal/sweep"
+)
+
+var (
+	study    = lab.NewStudy()
+	chosen   = lab.Only("pendulum", "cartpole", "inverted-pendulum", "reacher", "half-cheetah")
+	examples = flag.String("examples", "examples/gym", "the `folder` of problem files")
+	fraction = flag.Float64("fraction", 1, "spend this `share` of each target's steps and episodes, for a quick look")
+	targets  = lab.NewTargets()
+)
+
+func main() { study.Main(run) }
+
+func run(string) error {
+	for _, part := range []struct {
+		name string
+		run  func(name string) error
+	}{
+		{"pendulum", pendulum}, {"cartpole", cartpole},
+		{"inverted-pendulum", invertedPendulum}, {"reacher", reacher}, {"half-cheetah", halfCheetah},
+	} {
+		if chosen(part.name) {
+			if err := part.run(part.name); err != nil {
+				return err
+			}
+		}
+	}
+	targets.Print()
+	fmt.Println("The environments are simulated, and returns are their own. Brackets hold 95% bootstrap intervals.")
+	return nil
+}
+
+func file(name string) string { return filepath.Join(*examples, name+".toml") }
+
+func budget(full int) int { return max(int(math.Round(*fraction*float64(full))), 1) }
+
+// forSteps learns for so many real steps, whatever the problem's file says.
+func forSteps(problem string, seeds, steps int) sweep.Spec {
+	return sweep.Spec{Problem: problem, To: study.Seeds(seeds), Set: []string{fmt.Sprint("learn.steps=", steps)}}
+}
+
+// unaided learns an environment with no file, and scores the frozen model.
+func unaided(name, problem string, steps, episodes int) (what string, mean sweep.Estimate, err error) {
+	learning, err := study.Sweep(name, forSteps(problem, 5, steps))
+	if err != nil {
+		return "", mean, err
+	}
+	tests, err := study.Frozen(name, problem, learning, episodes)
+	if err != nil {
+		return "", mean, err
+	}
+	what = fmt.Sprintf("`%s`, no file, frozen after %d real steps, mean return of %d new episodes (%d seeds)", problem, steps, episodes, len(tests.Runs))
+	return what, sweep.Mean(lab.Returns(tests, 1, episodes)), nil
+}
+
+func pendulum(name string) error {
+	what, mean, err := unaided(name, "gym:Pendulum-v1", budget(1500), budget(5))
+	if err == nil {
+		targets.Check(what, "above -200", mean.Value > -200, "%s", lab.Interval(mean, 1))
+	}
+	return err
+}
+
+func cartpole(name string) error {
+	what, mean, err := unaided(name, "gym:CartPole-v1", budget(3000), budget(3))
+	if err == nil {
+		targets.Check(what, "475 or more", mean.Value >= 475, "%s", lab.Interval(mean, 1))
+	}
+	return err
+}
+
+func invertedPendulum(name string) error {
+	c, err := study.Sweep(name, forSteps(file(name), 5, budget(2000)))
+	if err != nil {
+		return err
+	}
+	reached, count := lab.Each(c, func(run sweep.Finished) float64 { return lab.Reached(run, 1000) }), 0
+	for _, steps := range reached {
+		if steps <= 2000 {
+			count++
+		}
+	}
+	median := lab.Median(reached)
+	targets.Check(fmt.Sprintf("InvertedPendulum-v5, end of the first episode with a return of 1,000 (median of %d seeds)", len(reached)),
+		"within 2,000 real steps", median <= 2000, "%s; %d of %d seeds got there", lab.Steps(median), count, len(reached))
+	return nil
+}
+
+func reacher(name string) error {
+	first, last := budget(21), budget(30)
+	c, err := study.Sweep(name, sweep.Spec{Problem: file(name), To: study.Seeds(5), Episodes: last, Set: []string{"learn.steps=default"}})
+	if err != nil {
+		return err
+	}
+	mean := sweep.Mean(lab.Returns(c, first, last))
+	targets.Check(fmt.Sprintf("Reacher-v5, mean return of planner episodes %d-%d (%d seeds)", first, last, mean.N),
+		"-5.5 or better", mean.Value >= -5.5, "%s", lab.Interval(mean, 2))
+	return nil
+}
