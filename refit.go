@@ -76,14 +76,15 @@ func (a *Agent) refit(ctx context.Context) error {
 	if err := a.judge(); err != nil || f.job != nil || f.candidate != nil || !a.due() {
 		return err
 	}
-	f.at = a.steps
 	if !*a.problem.Learn.Background {
 		done := a.fitter(a.pool)(ctx)
 		if err := ctx.Err(); err != nil {
-			return err
+			return err // and the fit is still due
 		}
+		f.at = a.steps
 		return a.finish(done)
 	}
+	f.at = a.steps
 	if f.pool == nil { // leave the planner a core
 		f.pool = pool.New(max(a.pool.Workers()/2, 1))
 	}

@@ -67,13 +67,13 @@ func TestTimeLimitIsNotDone(t *testing.T) {
 }
 
 func TestKindBaseScoresTheFormulas(t *testing.T) {
-	a := toyAgent(t, wary.Options{}, "planner.kind=base", "learn.base={u='x < target ? prev.u + 0.5 : 0'}", "reward=u", "plant.episode_steps=5")
+	a := toyAgent(t, wary.Options{}, "planner.kind=base", "learn.base={u='x < target ? prev.u + 0.5 : 0'}", "reward=u", "plant.episode_steps=6")
 	p := new(toy)
 	episodes := a.play(p, 20)
-	if e := episodes[19]; len(episodes) != 20 || e.Return != 3.5 || e.PlanMS != nil || a.Model() != nil || a.decisions[0].Source != wary.Base {
+	if e := episodes[19]; len(episodes) != 20 || e.Return != 3 || e.PlanMS != nil || a.Model() != nil || a.decisions[0].Source != wary.Base {
 		t.Errorf("got %+v from %+v", e, a.decisions)
 	}
-	if want := []float64{0.5, 1, 1, 0, 0.5}; !slices.Equal(p.actions, want) {
+	if want := []float64{0.5, 1, 1, 0, 0, 0.5}; !slices.Equal(p.actions, want) {
 		t.Errorf("the actions are %v, want %v", p.actions, want)
 	}
 }
