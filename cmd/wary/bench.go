@@ -30,9 +30,9 @@ WORKLOAD is small, pets or cheetah. A problem is timed on made-up data; its plan
 		Example: `  wary bench plan small
   wary bench plan heater --set planner.horizon=60
   wary bench train pets --json`,
-		Args:      cobra.ExactArgs(2),
-		ValidArgs: []string{"plan", "train"},
-		RunE:      func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0], args[1]) },
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: completeBench,
+		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0], args[1]) },
 	}
 	f.add(c, "seed", "workers", "json", "set", "model")
 	c.Flags().Float64Var(&f.seconds, "seconds", 2, "repeat for about `S` seconds")

@@ -8,7 +8,6 @@ import (
 
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/task"
 )
 
 // shared holds the flags that several commands have.
@@ -100,14 +99,4 @@ func (s *span) Set(text string) error {
 		return bad.Input("the range is empty: it runs from A up to but not including B")
 	}
 	return nil
-}
-
-// completeProblem offers the built-in tasks, and the shell its files.
-func completeProblem(_ *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	for _, name := range task.Names() {
-		if len(args) == 0 && strings.HasPrefix(name, typed) && typed != "" {
-			names = append(names, name)
-		}
-	}
-	return names, cobra.ShellCompDirectiveDefault
 }

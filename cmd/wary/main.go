@@ -26,27 +26,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
 
-	root := &cobra.Command{
-		Use:   "wary",
-		Short: "Learn to control a system from a few trials or from its logs",
-		Long: `wary learns to control a system from a few trials or from its logs.
-
-PROBLEM is a built-in task (pendulum, cartpole, swingup, heater), a TOML file, or gym:ID.`,
-		Example:       "  wary run pendulum",
-		Version:       fmt.Sprintf("%s (kernel %s)", buildVersion(), kernelName()),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
 	started := false // until then, any error is in the command line
-	for _, command := range commands {
-		c := command()
-		run := c.RunE
-		c.RunE = func(c *cobra.Command, args []string) error {
-			started = true
-			return run(c, args)
-		}
-		root.AddCommand(c)
-	}
+	root := rootCommand()
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	switch c, err := root.ExecuteContextC(ctx); {
 	case err == nil:
 	case !started:
@@ -64,6 +46,37 @@ PROBLEM is a built-in task (pendulum, cartpole, swingup, heater), a TOML file, o
 	}
 }
 
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "wary",
+		Short: "Learn to control a system from a few trials or from its logs",
+		Long: `wary learns to control a system from a few trials or from its logs.
+
+PROBLEM is a built-in task (pendulum, cartpole, swingup, heater), a TOML file, or gym:ID.`,
+		Example:       "  wary run pendulum\n  wary init oven.csv > oven.toml",
+		Version:       fmt.Sprintf("%s (kernel %s)", buildVersion(), kernelName()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, c := range root.Commands() {
+		switch {
+		case c.Name() == "help":
+			c.Example = "  wary help run"
+		case c.Name() == "completion":
+			addCompletionExamples(c)
+		case c.Flags().Lookup("set") != nil:
+			cobra.CheckErr(c.RegisterFlagCompletionFunc("set", completeSetting))
+		}
+	}
+	return root
+}
+
+// buildVersion is the release script's or else, as after go install, the module's.
 func buildVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		return info.Main.Version
