@@ -134,7 +134,7 @@ func (p *Probe) Offset(w Window, transitions int, offset []float64) {
 	const fewest = 4
 	r, n := p.r, min(transitions, OffsetRows)
 	clear(offset)
-	if n < fewest || tune("OFFSET", 1) == 0 {
+	if n < fewest {
 		return
 	}
 	last := len(w.State)/r.states - 1
@@ -155,7 +155,7 @@ func (p *Probe) Offset(w Window, transitions int, offset []float64) {
 		for _, v := range r.line(p.misses, s)[:n] {
 			miss.add(float64(v))
 		}
-		doubt := tune("DOUBT", 4) * miss.squares / float64(n*(n-1))
+		doubt := 4 * miss.squares / float64(n*(n-1)) // two standard errors, squared
 		if square := miss.mean * miss.mean; square > doubt {
 			offset[s] = (1 - doubt/square) * miss.mean * r.norm.change[s]
 		}

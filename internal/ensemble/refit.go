@@ -39,8 +39,8 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 			history = max(history, previous.history)
 		}
 	}
-	if now.Rollout = max(now.Rollout, int(tune("OK", 1))); history > 1 { // the state alone does not tell all, so errors compound
-		now.Rollout = max(now.Rollout, int(tune("OKH", 8)))
+	if now.Rollout = max(now.Rollout, 1); history > 1 { // the state alone does not tell all, so errors compound
+		now.Rollout = max(now.Rollout, 8)
 	}
 
 	m := blank(p, history, now)
@@ -49,7 +49,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	}
 	starts := allStarts(d, warmUp(d, history))
 	fresh := max(o.AtStep-was.AtStep, 0)
-	l := lesson{updates: min(int(tune("UPD", 200))+2*fresh+rows/50, 4000), rollout: now.Rollout, first: tune("LR", 2e-3), last: 1e-4, newest: fresh}
+	l := lesson{updates: min(200+2*fresh+rows/50, 4000), rollout: now.Rollout, first: 2e-3, last: 1e-4, newest: fresh}
 	if p.Learn.Updates > 0 {
 		l.updates = p.Learn.Updates
 	}

@@ -83,13 +83,21 @@ func (t *trainer) Run(_, task int) {
 	}
 }
 
-// randomize gives each member its own random hidden layers, which at first
-// add little to its linear path.
-func (m *Model) randomize(parent uint64) {
+// How much a member's random hidden layers add to its linear path at first.
+const (
+	// A fit that stops early should begin as good as the linear model.
+	faint = 0.1
+	// Whatever few rows leave undecided keeps its first value, so the members
+	// must begin far apart if they are to disagree there.
+	bold = 1
+)
+
+// randomize gives each member its own random hidden layers.
+func (m *Model) randomize(parent uint64, gain float64) {
 	m.members = make([]*nn.Net, m.problem.Model.Members)
 	for i := range m.members {
 		net := m.newNet()
-		net.Randomize(seed.Rand(parent, i, 0), 0.1)
+		net.Randomize(seed.Rand(parent, i, 0), gain)
 		bias := net.Last().Row(0)
 		for s := m.states; m.gaussian && s < 2*m.states; s++ {
 			bias[s] = 1 // a deviation of a third of the typical change
@@ -103,7 +111,7 @@ func (m *Model) randomize(parent uint64) {
 
 // initialise starts every member from the linear model of the same rows.
 func (m *Model) initialise(d *series.Data, starts []start, parent uint64) {
-	m.randomize(parent)
+	m.randomize(parent, bold)
 	m.fitLinear(d, starts, m.members...)
 }
 

@@ -23,7 +23,7 @@ type validator struct {
 }
 
 func (m *Model) newValidator(ctx context.Context, o Options, d *series.Data, all []start, batch int) *validator {
-	m.randomize(o.Seed)
+	m.randomize(o.Seed, faint)
 	v := &validator{trainer: m.newTrainer(ctx, o, batch, max(judged, m.training.Rollout)), data: d}
 	for i, l := range v.learners {
 		train, held := split(all, i)

@@ -10,7 +10,7 @@ type icem struct {
 }
 
 func newICEM(sp *space, settings problem.Planner) *icem {
-	c := &icem{sampler: newSampler(sp, settings.Population, settings.Smoothness).refine()}
+	c := &icem{sampler: newSampler(sp, settings.Population, settings.Smoothness)}
 	for range min(settings.Population/20, 16) {
 		c.kept = append(c.kept, sp.newSequence())
 	}
@@ -26,6 +26,7 @@ func (c *icem) improve(s *scorer, warm sequence) {
 		c.space.shift(elite)
 	}
 	for s.more() {
+		c.refine(s.rounds == s.settings.Iterations-1) // any sooner, and the search would narrow early
 		c.draw(s.key())
 		for i, elite := range c.kept {
 			c.set(1+i, elite)

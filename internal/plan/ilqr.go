@@ -89,7 +89,7 @@ func stacked(members, history, states int, o *Objective, horizon int) (int, erro
 }
 
 func newILQR(sp *space, settings problem.Planner) *ilqr {
-	return &ilqr{sampler: newSampler(sp, settings.Population, settings.Smoothness).refine(), result: sp.newCandidates(1)}
+	return &ilqr{sampler: newSampler(sp, settings.Population, settings.Smoothness).refine(true), result: sp.newCandidates(1)}
 }
 
 func (q *ilqr) use(m Model, o *Objective) error {

@@ -17,7 +17,7 @@ type mppi struct {
 }
 
 func newMPPI(sp *space, settings problem.Planner) *mppi {
-	s := newSampler(sp, settings.Population, settings.Smoothness).refine()
+	s := newSampler(sp, settings.Population, settings.Smoothness).refine(true)
 	return &mppi{s, kernel.Make(s.stride), sp.newCandidates(1)}
 }
 

@@ -10,7 +10,7 @@ import (
 
 // initialSpread is the standard deviation of a first batch: a quarter of each
 // action's range.
-var initialSpread = float32(tune("SPREAD", 0.5))
+const initialSpread = 0.5
 
 // A sampler draws candidates from a Gaussian over sequences, and fits that
 // Gaussian to the best of them.
@@ -66,13 +66,16 @@ func colouring(sp *space, moves int, exponent float64) []float32 {
 	return filter
 }
 
-// refine narrows the last quarter of the candidates, each more than the one
+// refine narrows the last eighth of the candidates, each more than the one
 // before. A few iterations cannot shrink the whole Gaussian far enough to hold
 // a setpoint quietly, but these can polish a plan that is already good.
-func (s *sampler) refine() *sampler {
-	fine := s.gain[s.count-int(float64(s.count)*tune("FINE", 0.125)) : s.count]
+func (s *sampler) refine(on bool) *sampler {
+	fine := s.gain[s.count-s.count/8 : s.count]
 	for k := range fine {
-		fine[k] = float32(0.4 * math.Pow(0.02, float64(k)/float64(len(fine))))
+		fine[k] = 1
+		if on {
+			fine[k] = float32(0.4 * math.Pow(0.02, float64(k)/float64(len(fine))))
+		}
 	}
 	return s
 }
