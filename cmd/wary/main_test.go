@@ -50,3 +50,13 @@ var quick = []string{
 	"--set", "model.hidden=[16]", "--set", "model.members=2", "--set", "learn.updates=30", "--set", "learn.base_steps=40",
 	"--set", "learn.retrain_every=20", "--set", "planner.population=16", "--set", "planner.horizon=8", "--set", "plant.episode_steps=40",
 }
+
+// heaterExample returns a copy of the tutorial's folder.
+func heaterExample(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../examples/heater")); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
