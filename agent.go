@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/bad"
@@ -27,7 +28,7 @@ import (
 func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error) {
 	repeated, err := a.check(&o)
 	if repeated && a.reply.final {
-		return a.reply.Decision, a.reply.err
+		return a.handOut(), a.reply.err
 	}
 	if err == nil && !repeated {
 		err = a.record(&o)
@@ -36,13 +37,13 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 		return Decision{}, err
 	}
 	if err = a.refit(ctx); err == nil && (!a.reply.Ended || a.options.ActAtEnd) {
-		err = a.decide(ctx, &o)
+		err = a.decide(ctx)
 	}
 	return a.answer(err)
 }
 
-// An Agent controls one plant and learns from it. It is not safe for
-// concurrent use.
+// An Agent controls one plant and learns from it. Make one with [New]. It is not
+// safe for concurrent use.
 type Agent struct {
 	problem   *problem.Problem
 	options   Options
@@ -64,11 +65,12 @@ type Agent struct {
 	fits  refits
 
 	episode
-	input  plan.Input
-	plan   *plan.Plan // behind the last decision, if any
-	reply  reply
-	trials trials
-	doubts doubts
+	input    plan.Input
+	plan     *plan.Plan // behind the last decision, if any
+	reply    reply
+	trials   trials
+	doubts   doubts
+	panicked atomic.Pointer[string] // what the reward function said, since the last decision
 }
 
 // Options are an agent's settings that no problem file holds.
@@ -76,17 +78,18 @@ type Options struct {
 	Seed    uint64
 	Workers int // default: one a core; results do not depend on it
 
-	// Model is a fitted model to go on from, with no base steps. Its members and
-	// layers override the problem's.
+	// Model is a fitted model to go on from, with no base steps. Its members,
+	// layers and history override the problem's.
 	Model *dynamics.Model
 
 	// Reward takes the place of the problem's formula. Several goroutines call
-	// it at once, and it must not keep or change the slices.
+	// it at once, and it must not keep or change the slices. If it panics, the
+	// fallback acts.
 	Reward func(Transition) float64
 
 	// Base takes the place of the problem's base policy. The agent holds its
 	// actions to their bounds.
-	Base func(plant.Observation) []float64
+	Base func(Situation) []float64
 
 	// TrueModel makes Run plan on a built-in task's equations, as a yardstick.
 	TrueModel bool
@@ -106,12 +109,6 @@ type Options struct {
 	Logger *slog.Logger // for warnings and, at debug level, refits; default slog.Default()
 }
 
-// A Transition is one step, real or imagined, as a reward function sees it.
-type Transition struct {
-	State, Action, Disturbance, Setpoint []float64
-	NextState, NextSetpoint, PrevAction  []float64
-}
-
 const maxWorkers = 1024
 
 // New returns an agent for a problem, which it copies. Close it after use.
@@ -124,7 +121,7 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{
-		problem: p, options: o, log: o.Logger, pool: pool.New(o.Workers),
+		problem: p, options: o, log: o.Logger, pool: pool.New(o.Workers), doubts: doubts{said: map[string]bool{}},
 		data: &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)},
 	}
 	if a.log == nil {
@@ -166,8 +163,13 @@ func controllable(p *problem.Problem, o *Options) error {
 		return nil
 	}
 	m := (*ensemble.Model)(o.Model)
-	history := p.Model.History
-	p.Model, p.Model.History = m.Problem().Model, history
+	if m.Members() == 0 {
+		return bad.Input("the model has not been fitted")
+	}
+	auto := p.Model.History == 0
+	if p.Model = m.Problem().Model; auto {
+		p.Model.History = 0
+	}
 	if p.Step == 0 {
 		p.Step = m.Problem().Step
 	}
@@ -178,14 +180,8 @@ func controllable(p *problem.Problem, o *Options) error {
 func (a *Agent) assemble() (err error) {
 	p := a.problem
 	var reward func([]float64) float64
-	if f := a.options.Reward; f != nil {
-		reward = func(v []float64) float64 {
-			l := &a.objective.Layout
-			return f(Transition{
-				v[:l.Action()], v[l.Action():l.Disturbance()], v[l.Disturbance():l.Setpoint()], v[l.Setpoint():l.NextState()],
-				v[l.NextState():l.NextSetpoint()], v[l.NextSetpoint():l.PrevAction()], v[l.PrevAction():],
-			})
-		}
+	if a.options.Reward != nil {
+		reward = a.callReward
 	}
 	if a.objective, err = plan.NewObjective(p, reward); err != nil {
 		return err

@@ -2,25 +2,35 @@ package wary
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/series"
 	"github.com/wary/wary/plant"
 )
 
 // ErrStale is Step's error for a Seq older than the last.
 var ErrStale = errors.New("stale seq")
 
-var errClosed = errors.New("the agent is closed")
+func (a *Agent) usable() error {
+	switch {
+	case a == nil || a.problem == nil:
+		return errors.New("the agent did not come from New")
+	case a.closed:
+		return errors.New("the agent is closed")
+	}
+	return nil
+}
 
 // check refuses an observation that does not fit the problem, and recognises
 // one that was sent before.
 func (a *Agent) check(o *plant.Observation) (repeated bool, err error) {
-	p, l := a.problem, &a.objective.Layout
-	if a.closed {
-		return false, errClosed
+	if err := a.usable(); err != nil {
+		return false, err
 	}
+	p, l := a.problem, &a.objective.Layout
 	if o.Seq != nil && a.reply.Seq != nil {
 		if last := *a.reply.Seq; *o.Seq < last {
 			return false, bad.Input("%w: %d is older than %d, the last one answered", ErrStale, *o.Seq, last)
@@ -52,6 +62,28 @@ func (a *Agent) check(o *plant.Observation) (repeated bool, err error) {
 		return false, wildError("time", *o.Time)
 	}
 	return repeated, errors.Join(a.disturbances.check(o.Disturbance), a.setpoints.check(o.Setpoint))
+}
+
+// implausible says which state is so far outside its range that its sensor must
+// have failed. A simulation has no sensors, so there the range is what is wrong.
+func (a *Agent) implausible(state []float64) (fault string) {
+	for i, v := range state {
+		s, seen := &a.problem.States[i], math.Inf(1)
+		if a.model != nil {
+			seen = a.model.Span(i)
+		}
+		if low, high := series.Possible(s.Range, seen); s.Angle || low <= v && v <= high {
+			continue
+		}
+		if plant := &a.problem.Plant; a.trials.running && (plant.Gym != "" || plant.Task != "") {
+			a.warn("a state is far outside its range, which the model will therefore ignore", "state", s.Name, "value", v, "range", s.Range)
+			continue
+		}
+		a.warn("a state is far outside its range, so such readings are neither acted on nor learned from; check the sensor and the range",
+			"state", s.Name, "value", v, "range", s.Range)
+		return fmt.Sprintf("state %s is %g, far outside its range %v", s.Name, v, s.Range)
+	}
+	return ""
 }
 
 func wild(v float64) bool { return !(math.Abs(v) <= ensemble.MaxValue) }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/wary/wary/internal/plan"
 	"github.com/wary/wary/internal/seed"
-	"github.com/wary/wary/plant"
 )
 
 // A Decision is the answer to an observation. Its slices belong to the agent,
@@ -22,8 +21,9 @@ type Decision struct {
 	Source Source    `json:"source"`
 	Reason string    `json:"reason,omitempty"` // why the fallback acts
 
-	// ExpectedReturn is the plan's J, and Novelty judges the state with the
-	// planned action: about 1 is the edge of the data. Both are 0 without a plan.
+	// ExpectedReturn is the members' mean of the plan's summed rewards. Novelty
+	// judges the state with the planned action: about 1 is the edge of the data.
+	// Both are 0 without a plan.
 	ExpectedReturn float64 `json:"expected_return"`
 	Novelty        float64 `json:"novelty"`
 
@@ -50,13 +50,15 @@ const (
 var ErrNoAction = errors.New("no action to give")
 
 // decide fills in the reply: from the planner if it has a model, else from the
-// base policy, and from the fallback if either fails.
-func (a *Agent) decide(ctx context.Context, o *plant.Observation) error {
-	source, why := Base, ""
-	if a.ready() {
+// base policy, and from the fallback if either fails or a sensor has.
+func (a *Agent) decide(ctx context.Context) error {
+	source, why := Base, a.fault
+	switch {
+	case why != "":
+	case a.ready():
 		source, why = Planner, a.think(ctx)
-	} else {
-		why = a.habit(o)
+	default:
+		why = a.habit()
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -100,7 +102,13 @@ func (a *Agent) think(ctx context.Context) (why string) {
 		a.probe.Offset(a.window, a.unbroken, in.Offset)
 	}
 	var err error
-	if a.plan, err = a.planner.Plan(ctx, in); err != nil {
+	a.plan, err = a.planner.Plan(ctx, in)
+	if cause := a.panicked.Swap(nil); cause != nil {
+		a.plan = nil
+		a.warn(*cause)
+		return *cause
+	}
+	if err != nil {
 		return err.Error()
 	}
 	copy(a.action, a.plan.Actions)
@@ -121,11 +129,11 @@ func (a *Agent) think(ctx context.Context) (why string) {
 }
 
 // habit follows the base policy, and returns why it cannot, if it cannot.
-func (a *Agent) habit(o *plant.Observation) (why string) {
+func (a *Agent) habit() (why string) {
 	previous := a.input.Previous
 	switch {
 	case a.options.Base != nil:
-		want := a.options.Base(*o)
+		want := a.callBase()
 		if len(want) != len(a.action) || hasNaN(want) {
 			return fmt.Sprintf("the base function returned %v for %d actions", want, len(a.action))
 		}
@@ -168,7 +176,17 @@ func (a *Agent) answer(err error) (Decision, error) {
 		copy(a.vars[a.objective.Action():], r.Action)
 		a.commanded = true
 	}
-	return r.Decision, err
+	return a.handOut(), err
+}
+
+// handOut returns the reply with a copy of its action, so that nothing a caller
+// writes there reaches the plant or a retry.
+func (a *Agent) handOut() Decision {
+	d := a.reply.Decision
+	if d.Action != nil {
+		d.Action = append(a.handed[:0], d.Action...)
+	}
+	return d
 }
 
 func noAction(why string) error { return fmt.Errorf("%w: %s", ErrNoAction, why) }

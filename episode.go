@@ -30,12 +30,14 @@ type episode struct {
 	acted                   rundir.Acted    // what is known so far of the answer to it
 	earned                  float64         // the reward of the last transition, or NaN
 	terminated              bool
+	fault                   string          // why the last observation cannot be true, if it cannot
 	window                  ensemble.Window // the last windowRows rows
 
 	// vars holds the current step in the slots of the objective's Layout. The
 	// next observation is tried out in draft, in case it cannot be recorded.
 	vars, draft    []float64
 	action, excess []float64
+	handed         []float64 // the caller's copy of action
 }
 
 func (e *episode) init(p *problem.Problem, slots int) {
@@ -43,6 +45,7 @@ func (e *episode) init(p *problem.Problem, slots int) {
 	e.disturbances, e.setpoints = newSignals("disturbance", p.Disturbances), newSignals("setpoint", p.Setpoints)
 	e.vars, e.draft = make([]float64, slots), make([]float64, slots+len(p.Disturbances))
 	e.action, e.excess = make([]float64, len(p.Actions)), make([]float64, len(p.States))
+	e.handed = make([]float64, len(p.Actions))
 	e.window.State = make([]float64, windowRows*len(p.States))
 	e.window.Input = make([]float64, windowRows*(len(p.Actions)+len(p.Disturbances)))
 	policy.Rest(p, e.vars[len(p.States):][:len(p.Actions)])
@@ -76,7 +79,9 @@ func (a *Agent) record(o *plant.Observation) error {
 	a.setpoints.now(m.Setpoint, o.Setpoint, passed, step)
 
 	var done *rundir.Acted
-	if resumed := a.measured.State == nil; !fresh && !resumed && periods == 1 && known {
+	fault := a.implausible(m.State)
+	follows := !fresh && a.measured.State != nil && known && fault == "" && a.fault == "" // not so after a resume
+	if follows && periods == 1 {
 		done = &a.acted
 		done.Action, done.Policy = action, string(a.trials.policy)
 		done.Terminated = o.Terminated || a.objective.Done(v)
@@ -100,7 +105,12 @@ func (a *Agent) record(o *plant.Observation) error {
 	}
 
 	// It is on disk, so now the agent may change.
-	a.earned, a.terminated = math.NaN(), o.Terminated
+	a.earned, a.terminated, a.fault = math.NaN(), o.Terminated, fault
+	if o.Reward != nil && !fresh { // a step across a gap makes no transition, but still earns
+		a.earned = *o.Reward
+	} else if follows && done == nil {
+		a.earned = a.objective.Reward(v, o.Terminated)
+	}
 	if done != nil {
 		a.earned, a.terminated = done.Reward, done.Terminated
 		a.keep(v[l.Action():l.Setpoint()], m.State, done)
@@ -110,6 +120,7 @@ func (a *Agent) record(o *plant.Observation) error {
 	}
 	if !fresh {
 		a.watchClock(m.Time, periods)
+		a.doubtApplied(o.Applied)
 	}
 	a.disturbances.accept(o.Disturbance, passed)
 	a.setpoints.accept(o.Setpoint, passed)
@@ -145,11 +156,11 @@ func (a *Agent) watchClock(now float64, periods int) {
 		a.doubts.gaps = 0
 	}
 	switch {
-	case !(interval > 0):
-	case a.problem.Step > 0:
-		if a.doubts.gaps == 10 {
-			a.log.Warn("observations do not come a step apart, so nothing is learned from them; check step", "step", a.problem.Step, "interval", interval)
-		}
+	case a.doubts.gaps == 5 && interval > 0 && a.problem.Step > 0:
+		a.warn("observations do not come a step apart, so nothing is learned from them; check step", "step", a.problem.Step, "interval", interval)
+	case a.doubts.gaps == 5 && !(interval > 0):
+		a.warn("seq does not rise by 1, or time does not rise, so nothing is learned from the observations")
+	case !(interval > 0) || a.problem.Step > 0:
 	case a.period == 0 || a.doubts.gaps > 2:
 		a.period = interval
 	case periods == 1:
@@ -187,7 +198,9 @@ func (e *episode) slide(input, next []float64) {
 
 // restart begins an unbroken run of rows, whose first stands in for its past.
 func (a *Agent) restart(m *rundir.Measured, previous []float64, fresh bool) {
-	a.data.Begin(m.State)
+	if a.fault == "" {
+		a.data.Begin(m.State)
+	}
 	for row := range slices.Chunk(a.window.State, len(m.State)) {
 		copy(row, m.State)
 	}

@@ -141,7 +141,7 @@ func TestRewardFunctionSeesTheWholeTransition(t *testing.T) {
 	p := toyWithWind(t)
 	a := agentFor(t, p, wary.Options{Reward: func(step wary.Transition) float64 {
 		got = step
-		if want := "{[1] [0.5] [3] [4] [5] [6] [0.25]}"; fmt.Sprint(step) != want {
+		if want := "{{[1] [3] [4] [0.25]} [0.5] [5] [6]}"; fmt.Sprint(step) != want {
 			t.Errorf("got %v, want %s", step, want)
 		}
 		return 0

@@ -2,6 +2,7 @@ package wary
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -79,6 +80,9 @@ func (a *Agent) refit(ctx context.Context) error {
 	if !*a.problem.Learn.Background {
 		done := a.fitter(a.pool)(ctx)
 		if err := ctx.Err(); err != nil {
+			if errors.Is(err, context.DeadlineExceeded) {
+				a.warn("a fit ran past the context's deadline, and will start over at the next step; set learn.background = true")
+			}
 			return err // and the fit is still due
 		}
 		f.at = a.steps
@@ -134,7 +138,7 @@ func (a *Agent) finish(done outcome) error {
 		return done.err
 	case done.err != nil:
 		f.rejected++
-		a.log.Warn("a refit failed, so the last model stays", "error", done.err)
+		a.warn("a refit failed, so the last model stays", "error", done.err)
 	case background && a.ready():
 		f.candidate = done.model
 	default:
@@ -155,7 +159,9 @@ func (a *Agent) judge() error {
 	if f.candidate = nil; !m.Worse(a.model, a.data, unseen) {
 		return a.adopt(m)
 	}
-	f.rejected++
+	if f.rejected++; f.rejected >= 5 && f.rejected > 4*f.used {
+		a.warn("most refits predict the newest rows worse than the model in use, and are dropped; look for wild values in the data")
+	}
 	a.log.Debug("a refit predicts the newest rows worse, so the last model stays", "step", a.steps)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"strings"
 
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/ensemble"
@@ -42,6 +43,12 @@ func (a *Agent) open() (err error) {
 	if err := a.startFrom(start); err != nil {
 		return err
 	}
+	if start != nil { // whose shape overrides both
+		was.Model = a.problem.Model
+	}
+	if changes := rundir.Changes(was, a.problem); changes != nil {
+		a.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + strings.Join(changes, ", "))
+	}
 	last, err := a.replay()
 	if err != nil {
 		return err
@@ -63,7 +70,16 @@ func (a *Agent) open() (err error) {
 		return err
 	}
 	a.fits.at = min(latest.Training().AtStep, a.steps)
-	return a.use(latest)
+	return a.takeUp(latest)
+}
+
+// takeUp uses a model that was fitted elsewhere. One that the planner could not
+// use is refused, or else the base policy would act unasked.
+func (a *Agent) takeUp(m *ensemble.Model) error {
+	if a.objective.Learned() && !m.Training().Reward {
+		return bad.Input("the problem has no reward, and the model has not learned one; give a reward formula")
+	}
+	return a.use(m)
 }
 
 // keepStart returns the model that the run started from, if any. It saves the
@@ -106,7 +122,7 @@ func (a *Agent) startFrom(m *ensemble.Model) error {
 	}
 	a.data = m.Sample().Snapshot()
 	a.held = a.data.Len()
-	return a.use(m)
+	return a.takeUp(m)
 }
 
 // replay reads the folder's rows back into the data, and returns the last.

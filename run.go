@@ -46,8 +46,8 @@ func (t *trials) count(e Episode) {
 // goes on until learn.steps, or until ctx or the caller stops it. An error is
 // the last thing yielded.
 //
-// If the actions have a fallback and the plant has a method
-// Stop(action []float64) error, Run calls that last, however it ends.
+// If the actions have a fallback and the plant is a [plant.Stopper], Run hands
+// it that last, however it ends.
 func (a *Agent) Run(ctx context.Context, p plant.Plant, episodes int) iter.Seq2[Episode, error] {
 	return func(yield func(Episode, error) bool) {
 		wanted := true
@@ -64,6 +64,12 @@ func (a *Agent) Run(ctx context.Context, p plant.Plant, episodes int) iter.Seq2[
 }
 
 func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func(Episode) bool) (err error) {
+	if p == nil || episodes < 0 {
+		return bad.Input("Run needs a plant, and a count of episodes that is not negative")
+	}
+	if err := a.usable(); err != nil {
+		return err
+	}
 	if err := a.attach(p); err != nil {
 		return err
 	}
@@ -83,9 +89,13 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 		if t.policy = Planner; a.planner != nil && !a.ready() {
 			t.policy = Base
 		}
+		before := a.steps
 		e, err := a.trial(ctx, p)
 		if err != nil {
 			return err
+		}
+		if e.Steps > 0 && a.steps == before {
+			return fmt.Errorf("%s episode %d made no transition in %d steps: each came after a gap in time or seq, or had a state far outside its range", e.Policy, e.Number, e.Steps)
 		}
 		e.Seconds = time.Since(began).Seconds()
 		if a.dir != nil {
@@ -110,8 +120,6 @@ func (a *Agent) attach(p plant.Plant) error {
 		a.sim = builtIn.Sim()
 	}
 	switch {
-	case a.closed:
-		return errClosed
 	case a.options.TrueModel && a.sim == nil:
 		return bad.Input("planning on the true equations needs a built-in task as the plant")
 	case a.options.TrueModel && a.planner != nil:
@@ -134,6 +142,10 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 	o.First, o.Terminated, o.Truncated = true, false, false
 	a.reply.Seq = nil // a plant that was reset may count from the start
 	for baseEnd := a.fits.at + a.problem.Learn.BaseSteps; err == nil; {
+		if o.Seq != nil && a.reply.Seq != nil && *o.Seq == *a.reply.Seq {
+			err = fmt.Errorf("the plant repeated seq %d", *o.Seq)
+			break
+		}
 		var d Decision
 		if d, err = a.Step(ctx, o); err != nil {
 			break
@@ -144,7 +156,7 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 		if d.Ended {
 			return tally.total(a), nil
 		}
-		o, err = p.Step(ctx, d.Action)
+		o, err = p.Step(ctx, a.handOut().Action)
 		o.First = false
 		o.Truncated = o.Truncated || tally.Steps+1 == a.problem.Plant.EpisodeSteps ||
 			a.steps+1 == a.problem.Learn.Steps || policy == Base && a.steps+1 >= baseEnd
@@ -157,7 +169,7 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 
 // leave hands the plant its fallback.
 func (a *Agent) leave(p plant.Plant) error {
-	stopper, ok := p.(interface{ Stop(action []float64) error })
+	stopper, ok := p.(plant.Stopper)
 	if !ok || a.fallback == nil || a.measured.State == nil || !a.fallback.Act(a.action, a.vars) {
 		return nil
 	}

@@ -138,7 +138,8 @@ func TestWarningsComeOnce(t *testing.T) {
 		{set: []string{"reward=next.x", "done=next.x > 2", "done_reward=-100"}, report: paysX},
 		{set: []string{"reward=-next.x"}, report: paysX, want: mismatch},
 		{set: []string{"reward=log(x - 2)"}, want: undefined},
-		{set: []string{"step=1"}, report: func(o *plant.Observation) { o.Time = new(-50 * math.Log(1-o.State[0]/10)) }, want: "a step apart"},
+		{set: []string{"step=1"}, report: func(o *plant.Observation) { o.Time = new(max(-50*math.Log(1-o.State[0]/10), 4) - 4) }, want: "a step apart"},
+		{report: func(o *plant.Observation) { o.Applied = []float64{1000} }, want: "check its unit"},
 	} {
 		a := toyAgent(t, wary.Options{}, pushing(c.set...)...)
 		if e := a.play(&toy{report: c.report}, 1)[0]; math.IsNaN(e.Return) {

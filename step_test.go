@@ -158,7 +158,7 @@ func TestLearnsByWatching(t *testing.T) {
 
 func TestBaseFunctionIsHeldToTheBounds(t *testing.T) {
 	var want []float64
-	a := toyAgent(t, wary.Options{Base: func(plant.Observation) []float64 { return want }}, "action.u.max_change=0.75", "action.u.fallback=-1")
+	a := toyAgent(t, wary.Options{Base: func(wary.Situation) []float64 { return want }}, "action.u.max_change=0.75", "action.u.fallback=-1")
 	for _, c := range []struct {
 		asked  []float64
 		action float64

@@ -1,7 +1,6 @@
 package wary
 
 import (
-	"math"
 	"slices"
 
 	"github.com/wary/wary/plant"
@@ -52,10 +51,8 @@ func (t *tally) add(a *Agent, o *plant.Observation, d *Decision) {
 	if !o.First {
 		t.Steps++
 	}
-	if !math.IsNaN(a.earned) {
+	if !wild(a.earned) {
 		t.Return += a.earned
-	} else if o.Reward != nil && !o.First { // across a gap, which makes no transition
-		t.Return += *o.Reward
 	}
 	if d.Source == Fallback {
 		t.Fallbacks++

@@ -17,10 +17,15 @@ import (
 )
 
 // A Model is a fitted ensemble, from [Fit], [Load] or an agent. It never
-// changes, and is safe for concurrent use.
+// changes, and is safe for concurrent use. A nil or zero Model gives errors.
 type Model ensemble.Model
 
-func (m *Model) inner() *ensemble.Model { return (*ensemble.Model)(m) }
+func (m *Model) inner() (*ensemble.Model, error) {
+	if inner := (*ensemble.Model)(m); inner != nil && inner.Members() > 0 {
+		return inner, nil
+	}
+	return nil, bad.Input("the model has not been fitted")
+}
 
 // A Row holds a measured state, and what acted on the plant from that moment.
 type Row struct {
@@ -91,7 +96,19 @@ func Load(path string) (*Model, error) {
 
 // Save writes one safetensors file, which it replaces atomically. The file
 // holds a sample of the training rows: share it as you would the logs.
-func (m *Model) Save(path string) error { return m.inner().Save(path) }
+func (m *Model) Save(path string) error {
+	model, err := m.inner()
+	if err != nil {
+		return err
+	}
+	return model.Save(path)
+}
 
 // History returns the number of rows that a prediction reads.
-func (m *Model) History() int { return m.inner().History() }
+func (m *Model) History() int {
+	model, err := m.inner()
+	if err != nil {
+		return 0
+	}
+	return model.History()
+}

@@ -41,7 +41,10 @@ func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	if len(rows) == 0 {
 		return nil, bad.Input("a prediction needs at least one row")
 	}
-	model := m.inner()
+	model, err := m.inner()
+	if err != nil {
+		return nil, err
+	}
 	w, err := window(model.Problem(), rows, max(len(rows)-model.History(), 0), true)
 	if err != nil {
 		return nil, err

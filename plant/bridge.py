@@ -70,6 +70,8 @@ def make(name: str, kwargs: dict[str, Any]) -> Any:
 
     if name.count(":") > 1 or name.startswith((":", ".")):
         raise Refusal("an ID looks like Pendulum-v1 or module:Env-v0")
+    if ".py:" in name:
+        raise Refusal("name the module without .py, as in gym:tank:Tank-v0")
     sys.path.insert(0, os.getcwd())
     try:
         return gymnasium.make(name, **kwargs)
@@ -83,6 +85,9 @@ def make(name: str, kwargs: dict[str, Any]) -> Any:
         if module in ("mujoco", "imageio", "glfw"):
             raise install(module, "gymnasium[mujoco]") from e
         raise Missing(f"{e} (using {sys.executable})") from e
+    except gymnasium.error.NameNotFound as e:
+        hint = "" if ":" in name else " For your own, write gym:MODULE:ID."
+        raise Refusal(f"{e}{hint}") from e
     except gymnasium.error.Error as e:
         raise Refusal(str(e)) from e
     except TypeError as e:
@@ -102,14 +107,14 @@ def bounds(box: Any) -> list[dict[str, Any]]:
     ]
 
 
-def describe_states(space: Any) -> list[dict[str, Any]]:
-    """Lists the bounds of each number in a flattened observation."""
+def describe_states(space: Any, key: str = "") -> list[dict[str, Any]]:
+    """Lists the bounds and the Dict key of each number in a flattened observation."""
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict):
-        return [s for part in space.values() for s in describe_states(part)]
+        return [s for k, part in space.items() for s in describe_states(part, str(k))]
     if isinstance(space, spaces.Tuple):
-        return [s for part in space for s in describe_states(part)]
+        return [s for part in space for s in describe_states(part, key)]
     if not isinstance(
         space, (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
     ):
@@ -120,7 +125,7 @@ def describe_states(space: Any) -> list[dict[str, Any]]:
             "so wrap it to observe positions and velocities"
         )
     check_size(spaces.flatdim(space))
-    return bounds(spaces.flatten_space(space))
+    return [{**b, "key": key} for b in bounds(spaces.flatten_space(space))]
 
 
 def check_size(states: int) -> None:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/problem"
@@ -25,6 +26,7 @@ type environment struct {
 type space struct {
 	Low, High *float64
 	Values    []float64
+	Key       string // of the Dict that holds it, if one does
 }
 
 func (s space) interval() (lo, hi float64) {
@@ -50,7 +52,13 @@ func (e *environment) complete(p *problem.Problem) (*problem.Problem, error) {
 	copy(q.States, p.States)
 	for i, space := range e.States {
 		s := &q.States[i]
-		s.Name = cmp.Or(s.Name, fmt.Sprint("s", i))
+		if at := e.keyed(s.Name); at >= 0 && !strings.EqualFold(space.Key, s.Name) {
+			return nil, bad.Input("%s is state %d in the problem and %d in the environment, where a Dict may sort its keys; wary init gym:%s lists them in order",
+				s.Name, i+1, at+1, p.Plant.Gym)
+		}
+		if s.Name == "" {
+			s.Name, s.Unit = fmt.Sprint("s", i), space.Key
+		}
 		if lo, hi := space.interval(); len(s.Range) == 0 && lo < hi && (space.Low != nil || space.High != nil) {
 			s.Range = []float64{lo, hi}
 		}
@@ -66,6 +74,11 @@ func (e *environment) complete(p *problem.Problem) (*problem.Problem, error) {
 		}
 	}
 	return q.Complete()
+}
+
+// keyed returns the first state that has a name for its key, or -1.
+func (e *environment) keyed(name string) int {
+	return slices.IndexFunc(e.States, func(s space) bool { return s.Key != "" && strings.EqualFold(s.Key, name) })
 }
 
 func miscount(kind string, has, named int) error {

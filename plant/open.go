@@ -9,14 +9,7 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-// A Conn is a plant that a problem names.
-//
-// A Conn to a process also has the method
-//
-//	Stop(action []float64) error
-//
-// which sends a last action, even after an error or a cancelled Step. Call it
-// before Close to leave the plant at the problem's fallback.
+// A Conn is a plant that a problem names. One to a process is also a [Stopper].
 type Conn interface {
 	Plant
 	// Problem returns the problem with its defaults filled in, and with what a
@@ -24,6 +17,8 @@ type Conn interface {
 	Problem() *problem.Problem
 	// Close ends the plant and any process that it started.
 	Close() error
+
+	sealed() // so that later releases may add methods
 }
 
 // Open starts the built-in task, command or Gymnasium environment that p.Plant
@@ -31,6 +26,8 @@ type Conn interface {
 // the plant lives until Close.
 func Open(ctx context.Context, p *problem.Problem) (Conn, error) {
 	switch {
+	case p == nil:
+		return nil, bad.Input("the problem is nil")
 	case p.Plant.Gym != "":
 		return openGym(ctx, p)
 	case p.Plant.Task != "":

@@ -39,3 +39,9 @@ type Observation struct {
 	Terminated bool // ends an episode by failure or success
 	Truncated  bool // ends an episode for another reason, such as a time limit
 }
+
+// A Stopper is a plant that can be left at a safe action.
+type Stopper interface {
+	// Stop applies a last action, even after an error or a cancelled Step.
+	Stop(action []float64) error
+}

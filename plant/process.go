@@ -142,3 +142,5 @@ func (p *process) stepRequest(action []float64) []byte {
 func appendFloat(b []byte, v float64) []byte { return strconv.AppendFloat(b, v, 'f', -1, 64) }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func (*process) sealed() {}

@@ -93,3 +93,5 @@ func (s *simulated) Sim() *task.Sim { return s.sim }
 func (s *simulated) Problem() *problem.Problem { return s.problem }
 
 func (s *simulated) Close() error { return nil }
+
+func (*simulated) sealed() {}

@@ -26,6 +26,7 @@ var (
 	text        = codec[string]{readText, quote}
 	choice      = codec[string]{readChoice, quote}
 	column      = codec[string]{readColumn, writeColumn}
+	mark        = codec[string]{readMark, quote}
 	formulaText = codec[string]{readFormula, writeFormula}
 	flag        = codec[bool]{readFlag, strconv.FormatBool}
 	number      = codec[float64]{readNumber, writeNumber}
@@ -114,6 +115,14 @@ func readText(value any) (string, error) {
 		return s, nil
 	}
 	return "", expected("text in quotes", value)
+}
+
+func readMark(value any) (string, error) {
+	switch value.(type) {
+	case string, int64, float64:
+		return fmt.Sprint(value), nil
+	}
+	return "", expected("text in quotes or a number", value)
 }
 
 // quote relies on a JSON string being a TOML string too, but for DEL.

@@ -18,6 +18,9 @@ import (
 // Learn.Updates, and Plant.EpisodeSteps with Gym. Learn.Random becomes true only
 // for a built-in task or a Gymnasium environment, where nothing can be damaged.
 func (p *Problem) Complete() (*Problem, error) {
+	if p == nil {
+		return nil, bad.Input("the problem is nil")
+	}
 	q, f := p.complete()
 	if f != nil {
 		return nil, bad.Input("%s", f)
@@ -48,7 +51,7 @@ func (p *Problem) clone() *Problem {
 	detach := func(s *Signal) { s.Value, s.Schedule = clonePointer(s.Value), cloneSlice(s.Schedule) }
 	q.Disturbances, q.Setpoints = cloneEach(p.Disturbances, detach), cloneEach(p.Setpoints, detach)
 	q.Plant.Command = cloneSlice(p.Plant.Command)
-	q.Model.Hidden = cloneSlice(p.Model.Hidden)
+	q.Model.Hidden, q.Log.Missing = cloneSlice(p.Model.Hidden), cloneSlice(p.Log.Missing)
 	q.Learn.RetrainEvery, q.Learn.Background = clonePointer(p.Learn.RetrainEvery), clonePointer(p.Learn.Background)
 	if q.Learn.Base = nil; len(p.Learn.Base) > 0 {
 		q.Learn.Base = maps.Clone(p.Learn.Base)

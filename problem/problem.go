@@ -38,6 +38,8 @@ type State struct {
 
 // A Bound is one end of a limit: the named setpoint or, with no name, the
 // value, which may be infinite.
+//
+// The zero Bound is a limit at 0. Leave an end open with [math.Inf].
 type Bound struct {
 	Value    float64
 	Setpoint string
@@ -117,6 +119,8 @@ type Log struct {
 	Decimal   string // "." or ",", where a file leaves it open
 	DateOrder string // "dmy" or "mdy", where a file leaves it open
 	Sheet     string // of a workbook
+
+	Missing []string // words and numbers that mark a missing value, such as "Bad" or "-9999"
 }
 
 // Model shapes the ensemble.

@@ -127,6 +127,7 @@ func (p *Problem) sections() []section {
 			bind("decimal", &p.Log.Decimal, choice),
 			bind("date_order", &p.Log.DateOrder, choice),
 			bind("sheet", &p.Log.Sheet, column),
+			bind("missing", &p.Log.Missing, list(mark, `["Bad", -9999]`)),
 		}},
 		{"model", []setting{
 			bind("members", &p.Model.Members, count),

@@ -46,6 +46,8 @@ func (d *document) set(override string) error {
 		tables, names := d.variables(group)
 		i := slices.Index(names, parts[1])
 		switch {
+		case len(names) == 0 && strings.HasPrefix(d.name, "gym:"):
+			return fail("to change an environment's variables, use a problem file that lists them: wary init %s prints one", d.name)
 		case len(names) == 0:
 			return fail("%s lists no %s; add one under the heading [[%s]]", d.name, group, group)
 		case i < 0:

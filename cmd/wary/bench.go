@@ -9,7 +9,6 @@ import (
 	"github.com/wary/wary/internal/bad"
 	"github.com/wary/wary/internal/source"
 	"github.com/wary/wary/internal/workload"
-	"github.com/wary/wary/plant"
 )
 
 func init() { commands = append(commands, benchCommand) }
@@ -47,7 +46,7 @@ func (f *benchFlags) run(ctx context.Context, job, name string) error {
 	if err != nil {
 		return err
 	}
-	if w.Model, err = f.startModel(); err != nil {
+	if w.Model, err = f.startModel(nil, console.warn); err != nil {
 		return err
 	}
 	if w.Model == nil && w.Problem.Model.History == 0 {
@@ -83,13 +82,6 @@ func (f *benchFlags) workload(ctx context.Context, name string) (*workload.Workl
 	if err != nil {
 		return nil, err
 	}
-	if p.Plant.Gym == "" && p.Plant.Task == "" {
-		p, err = p.Complete()
-		return &workload.Workload{Problem: p}, err
-	}
-	conn, err := plant.Open(ctx, p) // only to ask for its variables
-	if err != nil {
-		return nil, err
-	}
-	return &workload.Workload{Problem: conn.Problem()}, conn.Close()
+	p, err = source.Complete(ctx, p)
+	return &workload.Workload{Problem: p}, err
 }

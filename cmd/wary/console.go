@@ -82,3 +82,10 @@ func printJSON(result any) error {
 	console.clear()
 	return json.NewEncoder(os.Stdout).Encode(result)
 }
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

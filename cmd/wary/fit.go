@@ -65,6 +65,11 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if len(p.States) == 0 || len(p.Actions) == 0 {
+		if p, err = source.Complete(ctx, p); err != nil {
+			return err
+		}
+	}
 	columns, err := f.columnMap()
 	if err != nil {
 		return err
@@ -104,6 +109,9 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 		s.Step = &p.Step
 	}
 	console.note("The model file holds a sample of the rows (%d transitions), so share it as you would the logs.", s.Sample)
+	if p.Model.History == 0 && s.History == ensemble.LongestAuto {
+		console.note("It chose the longest history that it tries, %d rows. If the plant's dead time is longer, set model.history and planner.horizon past it.", s.History)
+	}
 	if f.json {
 		return printJSON(s)
 	}

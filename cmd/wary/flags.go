@@ -8,6 +8,8 @@ import (
 
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/problem"
 )
 
 // shared holds the flags that several commands have.
@@ -41,12 +43,19 @@ func (s *shared) add(c *cobra.Command, names ...string) {
 	}
 }
 
-// startModel loads --model, and returns nil if there is none.
-func (s *shared) startModel() (*dynamics.Model, error) {
+// startModel loads --model, and returns nil if there is none. It warns where a
+// problem, if one is given, says otherwise than the model.
+func (s *shared) startModel(p *problem.Problem, warn func(string)) (*dynamics.Model, error) {
 	if s.model == "" {
 		return nil, nil
 	}
-	return dynamics.Load(s.model)
+	m, err := ensemble.Load(s.model)
+	if err == nil && p != nil {
+		for _, text := range m.Overrules(p) {
+			warn(text)
+		}
+	}
+	return (*dynamics.Model)(m), err
 }
 
 // columnMap returns the --column flags by variable.
@@ -93,7 +102,7 @@ func (s *span) Set(text string) error {
 	from, to, ok := strings.Cut(text, ":")
 	*s = span{}
 	if !ok || from != "" && (*count)(&s.from).Set(from) != nil || to != "" && (*count)(&s.to).Set(to) != nil {
-		return bad.Input("want A:B, with whole numbers from 0; either may be left out")
+		return bad.Input("want A:B, as in 0:100, with whole numbers from 0 to 2147483647")
 	}
 	if to != "" && s.to <= s.from {
 		return bad.Input("the range is empty: it runs from A up to but not including B")

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,12 +28,15 @@ func initCommand() *cobra.Command {
   wary init heater > mine.toml`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeProblem,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) error {
 			draft := copyProblem
 			if isLog(args[0]) {
 				draft = draftFromLog
 			}
 			text, err := draft(args[0], f.set)
+			if err == nil && strings.HasPrefix(args[0], "gym:") {
+				text, err = listVariables(c.Context(), args[0], f.set, text)
+			}
 			if err == nil {
 				_, err = os.Stdout.Write(text)
 			}
@@ -71,6 +76,25 @@ func copyProblem(name string, set []string) ([]byte, error) {
 		return text, nil
 	}
 	return os.ReadFile(name)
+}
+
+// listVariables adds an environment's variables to its problem file.
+func listVariables(ctx context.Context, name string, set []string, text []byte) ([]byte, error) {
+	p, err := source.Load(name, set)
+	if err == nil && len(p.States)+len(p.Actions) > 0 {
+		return text, nil
+	}
+	if err == nil {
+		p, err = source.Complete(ctx, p)
+	}
+	if bad.IsInput(err) {
+		return nil, err
+	} else if err != nil {
+		console.warn("the variables are not listed: " + err.Error())
+		return text, nil
+	}
+	_, variables, _ := bytes.Cut((&problem.Problem{States: p.States, Actions: p.Actions}).TOML(), []byte("\n"))
+	return slices.Concat(text, []byte("\n# The environment's variables, in its order. Rename them as you like.\n"), variables), nil
 }
 
 func draftFromLog(path string, set []string) ([]byte, error) {

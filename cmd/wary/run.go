@@ -51,7 +51,7 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	model, err := f.startModel()
+	model, err := f.startModel(p, console.warn)
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (t *episodeTable) add(e wary.Episode) error {
 		fmt.Println("  " + describeViolation(v))
 	}
 	if e.Fallbacks > 0 {
-		fmt.Printf("  the fallback acted at %d steps\n", e.Fallbacks)
+		fmt.Printf("  the fallback acted at %s\n", counted(e.Fallbacks, "step"))
 	}
 	return err
 }
@@ -161,7 +161,7 @@ func optional(v *float64) string {
 }
 
 func describeViolation(v wary.Violation) string {
-	return fmt.Sprintf("%s was past its limit at %d steps from step %d, at worst by %.3g at step %d", v.State, v.Steps, v.FirstStep, v.Worst, v.WorstStep)
+	return fmt.Sprintf("%s was past its limit at %s from step %d, at worst by %.3g at step %d", v.State, counted(v.Steps, "step"), v.FirstStep, v.Worst, v.WorstStep)
 }
 
 func (t *episodeTable) summarise(p wary.Progress) {
@@ -169,5 +169,5 @@ func (t *episodeTable) summarise(p wary.Progress) {
 		console.note("%d real steps, and no new episode of the planner.", p.Steps)
 		return
 	}
-	console.note("The last episode returned %.5g, after %d real steps, %d fits and %.1f s.", t.last.Return, p.Steps, p.Fits, t.last.Seconds)
+	console.note("The last episode returned %.5g, after %s, %s and %.1f s.", t.last.Return, counted(p.Steps, "real step"), counted(p.Fits, "fit"), t.last.Seconds)
 }

@@ -54,7 +54,8 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	model, err := f.startModel()
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	model, err := f.startModel(p, func(text string) { log.Warn(text) })
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,6 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	}
 	defer listener.Close()
 
-	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s, err := server.New(p, wary.Options{Seed: f.seed, Workers: f.workers, Model: model, Dir: f.out, Resume: f.resume, Logger: log}, token)
 	if err != nil {
 		return err

@@ -58,7 +58,7 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	if err != nil {
 		return err
 	}
-	m, err := ensemble.Load(f.model)
+	m, err := f.startModel(p, console.warn)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	if err != nil {
 		return err
 	}
-	r, err := rehearse.Run(ctx, p, m, rehearse.Options{
+	r, err := rehearse.Run(ctx, p, (*ensemble.Model)(m), rehearse.Options{
 		Log: log, From: f.from, Columns: columns, Steps: f.steps, Seed: f.seed, Workers: f.workers, Dir: f.out,
 		Logger: console.logger(), OnLog: describeLog,
 		Progress: func(step, steps int) { console.progress("step %d of %d", step, steps) },
@@ -112,7 +112,7 @@ func printRehearsal(r *rehearse.Report) error {
 		fmt.Fprintln(w, "Violations: none.")
 	}
 	if r.Fallbacks > 0 {
-		fmt.Fprintf(w, "The fallback acted at %d steps.\n", r.Fallbacks)
+		fmt.Fprintf(w, "The fallback acted at %s.\n", counted(r.Fallbacks, "step"))
 	}
 	fmt.Fprintln(w, describeNovelty(r))
 	return w.Flush()

@@ -12,8 +12,8 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-func thermostat(o plant.Observation) []float64 {
-	if o.State[0] < 21 {
+func thermostat(now wary.Situation) []float64 {
+	if now.State[0] < 21 {
 		return []float64{100}
 	}
 	return []float64{0}

@@ -2,6 +2,7 @@ package assess
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/wary/wary/internal/ensemble"
 )
@@ -16,17 +17,17 @@ const (
 
 // judge fills in Trusted and Verdict.
 func (r *Report) judge(m *ensemble.Model) {
-	fault, scored := "", 0
+	fault, scored, spreads := "", 0, spreads(m)
 	for ; scored < Horizon && r.States[0].Hold.Ahead[scored].Defined(); scored++ {
 		if fault == "" {
-			fault = r.fault(m, func(c *Curve) Number { return c.Ahead[scored] })
+			fault = r.fault(spreads, func(c *Curve) Number { return c.Ahead[scored] })
 		}
 		if fault == "" {
 			r.Trusted++
 		}
 	}
 	reach := duration(r.Trusted, m.Problem().Step)
-	drift := r.fault(m, func(c *Curve) Number { return c.Free })
+	drift := r.fault(spreads, func(c *Curve) Number { return c.Free })
 	switch {
 	case scored == 0:
 		r.Verdict = "There are no rows to judge the model on"
@@ -53,10 +54,33 @@ func (r *Report) judge(m *ensemble.Model) {
 	r.Verdict += "."
 }
 
+// spreads returns each state's standard deviation in training, held to what a
+// few wild rows could not inflate.
+func spreads(m *ensemble.Model) []float64 {
+	d := m.Sample()
+	spreads := make([]float64, d.States)
+	for s := range spreads {
+		var values []float64
+		for _, e := range d.Episodes {
+			for at := s; at < len(e.State); at += d.States {
+				values = append(values, e.State[at])
+			}
+		}
+		slices.Sort(values)
+		spreads[s] = m.Scale(s)
+		if tail := len(values) / 50; tail > 0 && !m.Problem().States[s].Angle {
+			if span := values[len(values)-1-tail] - values[tail]; span > 0 {
+				spreads[s] = min(spreads[s], span/2)
+			}
+		}
+	}
+	return spreads
+}
+
 // fault says what is wrong at one horizon, if anything is.
-func (r *Report) fault(m *ensemble.Model, at func(*Curve) Number) string {
+func (r *Report) fault(spreads []float64, at func(*Curve) Number) string {
 	for i, s := range r.States {
-		switch miss, spread := at(&s.RMSE), Number(m.Scale(i)); {
+		switch miss, spread := at(&s.RMSE), Number(spreads[i]); {
 		case !(miss <= tooLarge*spread):
 			return fmt.Sprintf("its error in %s is over half of that state's spread in training", s.Name)
 		case miss > clearly*at(&s.Hold) && miss > negligible*spread:

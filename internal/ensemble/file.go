@@ -124,7 +124,7 @@ func Load(path string) (*Model, error) {
 func Decode(data []byte) (*Model, error) {
 	r, meta, err := newReader(data)
 	if err != nil {
-		return nil, fmt.Errorf("not a model file, or cut short (%w); wary fit --out and wary run --out write them", err)
+		return nil, errors.New("not a model file, or cut short; wary fit --out and wary run --out write them")
 	}
 	if meta["format"] != formatName {
 		return nil, errors.New("a safetensors file, but not a wary model")

@@ -97,6 +97,12 @@ func (m *Model) prepare(d *series.Data) error {
 			return bad.Input("the data holds values too large to learn from")
 		}
 	}
+	for s := range m.problem.States { // a range that the data refutes would distort every rollout
+		state := &m.problem.States[s]
+		if low, high := series.Possible(state.Range, m.Span(s)); !state.Angle && (m.norm.low[s] < low || m.norm.high[s] > high) {
+			state.Range = nil
+		}
+	}
 	return nil
 }
 

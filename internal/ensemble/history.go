@@ -8,8 +8,8 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-// longestAuto is the longest history that is chosen without being asked for.
-const longestAuto = 16
+// LongestAuto is the longest history that is chosen without being asked for.
+const LongestAuto = 16
 
 // chooseHistory returns the problem's history or, if it has none, the one that
 // validates best after a short training of small networks. A longer window must
@@ -20,7 +20,7 @@ func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Op
 	}
 	rows, width := d.Len(), d.States+d.Inputs
 	candidates := []int{1}
-	for h := 2; h <= longestAuto && 8*h*width <= rows && h*width <= 256 && 2*h*len(d.Episodes) <= rows; h *= 2 {
+	for h := 2; h <= LongestAuto && 8*h*width <= rows && h*width <= 256 && 2*h*len(d.Episodes) <= rows; h *= 2 {
 		candidates = append(candidates, h)
 	}
 	if len(candidates) == 1 || rows < MinRows {

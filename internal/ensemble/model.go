@@ -7,6 +7,7 @@
 package ensemble
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -169,6 +170,29 @@ func (m *Model) Fits(p *problem.Problem) error {
 	}
 	return nil
 }
+
+// Overrules describes the settings of a problem, as it was written, that the
+// model was fitted without and so cannot honour.
+func (m *Model) Overrules(p *problem.Problem) (texts []string) {
+	differ := func(key string, isSet bool, asked, fitted any) {
+		if isSet && fmt.Sprint(asked) != fmt.Sprint(fitted) {
+			texts = append(texts, fmt.Sprintf("%s = %v has no effect, since the model was fitted with %v; fit again to change it", key, asked, fitted))
+		}
+	}
+	asked, own := p.Model, m.problem.Model
+	differ("model.members", asked.Members > 0, asked.Members, own.Members)
+	differ("model.hidden", asked.Hidden != nil, asked.Hidden, own.Hidden)
+	differ("model.noise", asked.Noise != "", asked.Noise, own.Noise)
+	differ("model.history", asked.History > 0, asked.History, own.History)
+	for i, s := range p.States[:min(len(p.States), m.states)] {
+		fitted := m.problem.States[i]
+		differ("state."+s.Name+".unit", s.Name == fitted.Name && s.Unit != "" && fitted.Unit != "", s.Unit, fitted.Unit)
+	}
+	return texts
+}
+
+// Span returns the distance between a state's extremes in the training rows.
+func (m *Model) Span(s int) float64 { return m.norm.high[s] - m.norm.low[s] }
 
 // Subset returns members from:to as a model that no run has fitted yet. It
 // shares their weights, and keeps the whole's novelty scale.

@@ -38,7 +38,7 @@ func open(path string, s problem.Log) (*file, error) {
 	if _, known := unitSeconds[s.TimeUnit]; !known && s.TimeUnit != "" {
 		return nil, bad.Input("log.time_unit: unknown unit %q%s", s.TimeUnit, bad.Hint(s.TimeUnit, slices.Sorted(maps.Keys(unitSeconds))))
 	}
-	t, err := table.Open(path, table.Settings{Decimal: s.Decimal, DateOrder: s.DateOrder, Sheet: s.Sheet})
+	t, err := table.Open(path, table.Settings{Decimal: s.Decimal, DateOrder: s.DateOrder, Sheet: s.Sheet, Missing: s.Missing})
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +137,14 @@ func load(path string, s problem.Log, vars []variable, o Options) (*file, error)
 		}
 		f.reverse()
 	}
-	return f, nil
+	if o.Blind { // not even a fault in a later state may count
+		for _, v := range f.states {
+			for r := o.Anchor; r < len(v.values); r++ {
+				v.values[r] = math.NaN()
+			}
+		}
+	}
+	return f, f.screen()
 }
 
 func (f *file) askRun(o Options) {

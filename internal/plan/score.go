@@ -203,11 +203,11 @@ func (s *scorer) divide(c *candidates) {
 }
 
 // Run rolls one tile out. Past the deadline it skips all but a decision's first
-// candidates, which hold the warm start.
+// candidates, which hold the warm start. Once cancelled it skips those too.
 func (s *scorer) Run(worker, task int) {
 	stride := s.batch.stride
 	particles, candidates := part(task%s.down, s.down, s.particles, 1), part(task/s.down, s.across, stride/kernel.Lanes, kernel.Lanes)
-	if (candidates.from > 0 || s.rounds > 0) && s.late() {
+	if s.late() && (candidates.from > 0 || s.rounds > 0 || s.ctx.Err() != nil) {
 		for k := candidates.from; k < candidates.to; k++ {
 			s.returns[particles.from*stride+k] = math.NaN()
 		}

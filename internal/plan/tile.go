@@ -58,8 +58,8 @@ func (t *tile) roll(particles, candidates span) {
 		t.readStates()
 		shared += t.earn()
 		t.measureExcess(step)
-		if t.mortal && step >= t.space.horizon*3/4 {
-			t.measureStray()
+		if t.mortal {
+			t.measureStray(step)
 		}
 	}
 	for i := range t.members {
@@ -193,12 +193,19 @@ func (t *tile) measureExcess(step int) {
 	}
 }
 
-// measureStray adds the squares of the states' distances from home, in spreads.
-func (t *tile) measureStray() {
+// measureStray adds the squares of the states' distances from home, in spreads,
+// over the horizon's last quarter. A rollout that has ended strays no more, and
+// one that goes on strays a little at every step, so a goal is not put off.
+func (t *tile) measureStray(step int) {
+	const delay = 0.01
+	kernel.Map2(kernel.Add, t.away, kernel.Of(t.away), kernel.Arg{X: t.alive, Scale: delay})
+	if step < t.space.horizon*3/4 {
+		return
+	}
 	for s, home := range t.in.Home {
 		x := t.vars[t.NextState()+s]
 		x.Scale, x.Offset = x.Scale/t.model.Scale[s], (x.Offset-home)/t.model.Scale[s]
-		kernel.Map(kernel.Copy, t.term, x.Arg())
+		kernel.Map2(kernel.Mul, t.term, x.Arg(), kernel.Of(t.alive))
 		kernel.MulAdd(t.away, t.term, t.term, t.away)
 	}
 }

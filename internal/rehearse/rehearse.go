@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/dynamics"
@@ -91,6 +92,12 @@ func adapt(p problem.Problem, m *ensemble.Model, steps int) (*problem.Problem, e
 	}
 	if err := m.Fits(&p); err != nil {
 		return nil, err
+	}
+	p.Actions = slices.Clone(p.Actions)
+	for i := range p.Actions { // and bounded them
+		if a := &p.Actions[i]; p.Plant.Gym != "" && a.Range == nil && a.Values == nil {
+			a.Range, a.Values = own.Actions[i].Range, own.Actions[i].Values
+		}
 	}
 	if p.Reward == "" && !m.Training().Reward {
 		return nil, bad.Input(`the problem has no reward, so there is nothing to aim for; add one, as in reward = "-(next.%s - 1)^2"`, p.States[0].Name)

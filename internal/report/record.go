@@ -29,6 +29,7 @@ type record struct {
 	limits   []plan.Limit
 	model    *ensemble.Model // nil before the first fit
 	episodes []wary.Episode
+	warnings []string
 	served   bool // by wary serve, whose plant is whatever calls it
 
 	steps, planned, fallbacks, novel int
@@ -121,6 +122,7 @@ func readRecord(dir string) (r *record, err error) {
 	if r.Info, r.problem, err = rundir.Inspect(dir); err != nil {
 		return nil, err
 	}
+	r.warnings = rundir.Warnings(dir)
 	objective, err := plan.NewObjective(r.problem, nil)
 	if err != nil {
 		return nil, err

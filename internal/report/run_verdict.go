@@ -46,6 +46,9 @@ func (r *record) verdict() verdict {
 	if r.fallbacks > 0 {
 		v.doubt("The fallback acted at %s, where no plan could be trusted.", counted(r.fallbacks, "step"))
 	}
+	for _, text := range r.warnings {
+		v.doubt("Warning: %s.", text)
+	}
 	return v
 }
 

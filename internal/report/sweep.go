@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/wary/wary/internal/chart"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/internal/sweep"
 )
 
@@ -25,7 +27,13 @@ func sweepPage(title string, r *sweep.Results) *page {
 	}
 	var finished, failed, missing int
 	var ranked []sweep.Cell
+	var warned []string // folders
 	for _, c := range r.Cells {
+		for _, run := range c.Runs {
+			if run.Warnings != "" {
+				warned = append(warned, run.Dir)
+			}
+		}
 		finished, failed, missing = finished+len(c.Runs), failed+len(c.Failures), missing+len(c.Missing)
 		if c.Mean.N > 0 {
 			ranked = append(ranked, c)
@@ -36,6 +44,9 @@ func sweepPage(title string, r *sweep.Results) *page {
 	p.Verdict = rank(ranked, r.Cells[0])
 	if failed > 0 {
 		p.Verdict.doubt("%s failed. The statistics leave failed runs out.", counted(failed, "run"))
+	}
+	if warned != nil {
+		p.Verdict.doubt("%s gave warnings. The first said: %s.", counted(len(warned), "run"), strings.Join(rundir.Warnings(warned[0]), "; "))
 	}
 	if missing > 0 {
 		p.Verdict.doubt("The sweep is not over: it has %s to go.", counted(missing, "run"))

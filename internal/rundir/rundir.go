@@ -28,10 +28,11 @@ const (
 	StartFile       = "start.safetensors" // the model that the run started from, if any
 	ReplyFile       = "reply.json"
 	ReportFile      = "report.html"
+	WarningsFile    = "warnings.log"
 	LockFile        = ".lock"
 )
 
-var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile}
+var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile, WarningsFile}
 
 const format = 1
 
@@ -150,6 +151,9 @@ func (d *Dir) claim(info Info, resume bool) error {
 	p := d.problem
 	if before, now := newColumns(was), newColumns(p); !slices.Equal(before.names, now.names) || before.counts != now.counts {
 		return bad.Input("the run in %s has the variables %v, but this problem has %v; choose another folder", d.path, before.names, now.names)
+	}
+	if before, now := was.Plant.Task+was.Plant.Gym, p.Plant.Task+p.Plant.Gym; before != "" && now != "" && before != now {
+		return bad.Input("the run in %s is of %s, not %s; choose another folder", d.path, before, now)
 	}
 	if was.Step != 0 && was.Step != p.Step {
 		return bad.Input("the run in %s has a step of %g s, but this problem has %g s; choose another folder", d.path, was.Step, p.Step)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/plant"
+	"github.com/wary/wary/internal/source"
 	"github.com/wary/wary/problem"
 )
 
@@ -17,14 +17,11 @@ func Prepare(ctx context.Context, given *problem.Problem) (*problem.Problem, err
 	}
 	// A simulated plant lends its variables, but not its leave to act at random.
 	if p.Plant.Task != "" && len(p.States) == 0 || p.Plant.Gym != "" {
-		conn, err := plant.Open(ctx, &p)
+		full, err := source.Complete(ctx, &p)
 		if err != nil {
 			return nil, err
 		}
-		p = *conn.Problem()
-		if err := conn.Close(); err != nil {
-			return nil, err
-		}
+		p = *full
 		p.Learn.Random = given.Learn.Random
 	}
 	if p.Plant.Command == nil {

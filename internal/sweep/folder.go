@@ -31,8 +31,7 @@ const (
 	plantLock     = ".plant.lock"
 
 	// In a run's folder.
-	failureFile  = "failure.txt"
-	warningsFile = "warnings.log"
+	failureFile = "failure.txt"
 )
 
 // A manifest is sweep.json: all that a process needs to do its share.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/problem"
 )
 
@@ -111,7 +112,7 @@ func (m *manifest) cell(i int) Cell {
 		episodes, finished, err := j.episodes()
 		if finished {
 			run := Finished{Seed: seed, Dir: j.dir(), Episodes: episodes, whole: whole(episodes, s.problem.Learn.Steps)}
-			if path := filepath.Join(j.dir(), warningsFile); exists(path) {
+			if path := filepath.Join(j.dir(), rundir.WarningsFile); exists(path) {
 				run.Warnings = path
 			}
 			run.score(m.Last)

@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -93,21 +92,17 @@ func (j job) do(ctx context.Context, o wary.Options, wait bool) (failure string,
 		return "", err
 	}
 
-	var warnings bytes.Buffer
 	o.Seed, o.Dir = uint64(j.seed), j.dir()
-	o.Logger = slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	o.Logger = slog.New(slog.DiscardHandler) // the agent keeps its warnings in the folder
 	switch cause := j.control(ctx, o); {
 	case cause == nil:
 	case j.finished():
-		o.Logger.Warn(cause.Error())
+		err = rundir.Warn(j.dir(), cause.Error())
 	case ctx.Err() != nil:
 		return "", cause
 	default:
 		failure = cause.Error()
 		err = disk.Replace(filepath.Join(j.dir(), failureFile), []byte(failure+"\n"))
-	}
-	if err == nil && warnings.Len() > 0 {
-		err = disk.Replace(filepath.Join(j.dir(), warningsFile), warnings.Bytes())
 	}
 	return failure, err
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/wary/wary/internal/bad"
@@ -35,6 +36,7 @@ type columnReader struct {
 	*Column
 	t      *Table
 	badRow int
+	codes  []float64 // the numbers among Settings.Missing
 
 	mark           byte    // decimal mark; 0 until a cell or a setting decides it
 	vote           int     // of the cell that decided it
@@ -60,7 +62,16 @@ func newColumnReader(t *Table, c *Column, rows int) *columnReader {
 	if t.settings.Decimal != "" {
 		r.mark = t.settings.Decimal[0]
 	}
+	for _, word := range t.settings.Missing {
+		if n, ok := parsePlain(word); ok {
+			r.codes = append(r.codes, n.value)
+		}
+	}
 	return r
+}
+
+func (c *columnReader) marksMissing(cell string) bool {
+	return slices.ContainsFunc(c.t.settings.Missing, func(word string) bool { return strings.EqualFold(word, cell) })
 }
 
 func (c *columnReader) add(cell string, line int) {
@@ -68,9 +79,11 @@ func (c *columnReader) add(cell string, line int) {
 	if c.Kind == Labels {
 		value = c.nextLabel(cell)
 	} else if n, ok := c.plainOrAny(cell); ok {
-		value, fault = c.number(n, place{cell, line})
-	} else if !isMissing(cell) {
-		fault = "is not a number; correct it, or empty the cell to skip the row"
+		if c.Kind == Times || !slices.Contains(c.codes, n.value) {
+			value, fault = c.number(n, place{cell, line})
+		}
+	} else if !isMissing(cell) && !c.marksMissing(cell) {
+		fault = "is not a number; correct it or, to skip such rows, list it in log.missing"
 		if c.Kind == Times {
 			value, fault = c.time(place{cell, line})
 		}
@@ -105,7 +118,7 @@ func (c *columnReader) number(n number, at place) (value float64, fault string) 
 	c.Form = Number
 	switch {
 	case math.Abs(n.value) > MaxValue:
-		return math.NaN(), "is too large for a measurement; if it marks an overload, empty the cell to skip the row"
+		return math.NaN(), "is too large for a measurement; if it marks an overload, list it in log.missing"
 	case n.mark == 0, n.mark == c.mark:
 	case n.mark == '.' && c.t.workbook: // stored numbers have a point in every locale
 	case c.mark == 0 && !n.doubtful:

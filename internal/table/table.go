@@ -20,7 +20,7 @@ import (
 const (
 	maxLine     = 1 << 20     // bytes in a row of text
 	maxColumns  = 1 << 14     // as in a worksheet
-	maxCells    = 200_000_000 // kept from one file
+	maxCells    = 100_000_000 // kept from one file
 	maxWorkbook = 1 << 30     // bytes, unzipped
 
 	// MaxValue bounds a number's size, so that sums of them fit a float32.
@@ -33,9 +33,10 @@ const (
 
 // Settings decide what a file leaves open.
 type Settings struct {
-	Decimal   string // "." or ","
-	DateOrder string // "dmy" or "mdy"
-	Sheet     string // by default the first visible one that holds a table
+	Decimal   string   // "." or ","
+	DateOrder string   // "dmy" or "mdy"
+	Sheet     string   // by default the first visible one that holds a table
+	Missing   []string // further words and numbers that mark a missing value
 }
 
 // A Table is an open file whose layout is known.
