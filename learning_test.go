@@ -172,3 +172,12 @@ func TestRandomBaseOnTheHeater(t *testing.T) {
 		}
 	}
 }
+
+func TestAGoalIsNotPutOff(t *testing.T) {
+	// At full power it takes four steps, and any plan that arrives earns the same.
+	a := toyAgent(t, wary.Options{}, "reward=next.x > 3", "done=next.x > 3", "planner.horizon=20", "learn.updates=300")
+	episodes := a.play(new(toy), 3)
+	if e := episodes[len(episodes)-1]; !e.Terminated || e.Steps > 6 {
+		t.Errorf("got %+v", e)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -189,5 +190,14 @@ func BenchmarkGymStep(b *testing.B) {
 	conn, _ := start(b, gymProblem(b, "Reacher-v5"))
 	for b.Loop() {
 		step(b, conn, 0.1, -0.1)
+	}
+}
+
+func TestNamesMayNotSwapADictsKeys(t *testing.T) {
+	t.Parallel()
+	p := echo(t, nil)
+	p.States = []problem.State{{Name: "sum"}, {Name: "off"}, {Name: "on"}, {Name: "age"}}
+	if _, err := Open(t.Context(), p); !bad.IsInput(err) || !strings.Contains(err.Error(), "sum is state 1 in the problem and 4 in the environment") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -93,6 +93,12 @@ func listVariables(ctx context.Context, name string, set []string, text []byte) 
 		console.warn("the variables are not listed: " + err.Error())
 		return text, nil
 	}
+	for i := range p.States {
+		p.States[i].Column = "" // or it would outlast a renaming
+	}
+	for i := range p.Actions {
+		p.Actions[i].Column = ""
+	}
 	_, variables, _ := bytes.Cut((&problem.Problem{States: p.States, Actions: p.Actions}).TOML(), []byte("\n"))
 	return slices.Concat(text, []byte("\n# The environment's variables, in its order. Rename them as you like.\n"), variables), nil
 }

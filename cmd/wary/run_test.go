@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/problem"
 )
 
 func quickRun(args ...string) []string { return slices.Concat([]string{"run"}, quick, args) }
@@ -119,4 +121,32 @@ func TestRunKeepsWhatItLearnedOnInterrupt(t *testing.T) {
 	if stdout, _ := execute(t, dir, 0, quickRun("pendulum", "--episodes", "1", "--json", "--model", model)...); strings.Contains(stdout, "base") {
 		t.Errorf("with a model there should be no base steps:\n%s", stdout)
 	}
+}
+
+func TestAModelOverrulesItsSettingsAloud(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	args := append([]string{"run", "pendulum", "--episodes=1"}, quick...)
+	execute(t, dir, 0, slices.Concat(args, []string{"--out=first"})...)
+	_, said := execute(t, dir, 0, slices.Concat(args, []string{"--model=first/model.safetensors", "--set=model.history=9"})...)
+	if strings.Count(said, "warning") != 1 || !strings.Contains(said, "model.history = 9 has no effect") {
+		t.Errorf("it says %q", said)
+	}
+}
+
+func TestWarningsReachTheReport(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	execute(t, dir, 0, append([]string{"run", "cartpole", "--episodes=1", "--set=reward=-1", "--out=run"}, quick...)...)
+	pageSays(t, filepath.Join(dir, "run/report.html"), "ending one early looks best")
+}
+
+func TestInitListsAnEnvironmentsVariables(t *testing.T) {
+	t.Parallel()
+	testenv.Python(t, "gymnasium")
+	text, _ := execute(t, "../../plant/testdata", 0, "init", "gym:custom:Echo-v0")
+	if p, err := problem.Parse("draft", []byte(text)); err != nil || len(p.States) != 4 || p.States[3].Unit != "sum" {
+		t.Errorf("%v\n%s", err, text)
+	}
+	execute(t, "", 2, "init", "gym:Nope-v0")
 }

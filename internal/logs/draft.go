@@ -222,6 +222,9 @@ func (d *draft) writeVariables(taken names) {
 			d.printf("# angle = true  # if it is in radians, and the same every turn\n")
 		}
 		d.printf("start = %s  # where simulate starts without a log\n", float(roundTo(g.first(), 6)))
+		if !g.isAngle() {
+			d.printf("# range = [-inf, inf]  # what is physically possible; a reading far outside it is a sensor's fault\n")
+		}
 		d.printf("# limit = [%s, %s]  # what the controller must keep to\n", float(roundTo(g.lo, 4)), float(roundTo(g.hi, 4)))
 	}
 	for _, g := range d.with(action) {
