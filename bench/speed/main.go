@@ -143,13 +143,15 @@ func steadiness() error {
 	if err != nil {
 		return err
 	}
+	bare := jitter(busy.MS, busy.Repeats)
 	idle, err := job{workload: "small", seconds: 12 * *seconds, idle: 10 * time.Millisecond}.time()
 	if err != nil {
 		return err
 	}
 	const spread = "%.2f: %.3g over %.3g ms, in %d decisions"
 	targets.Check("`plan small`, p99 over median", "1.5 or less", busy.P99/busy.MS <= 1.5, spread, busy.P99/busy.MS, busy.P99, busy.MS, busy.Repeats)
+	targets.Report("A bare loop of multiply-adds that takes as long, p99 over median", "%.2f", bare)
 	targets.Check("`plan small`, allocations in a decision", "0", busy.Allocations == 0, "%d", busy.Allocations)
-	targets.Report("The same two, with 10 ms idle between decisions", spread+"; %d allocations", idle.P99/idle.MS, idle.P99, idle.MS, idle.Repeats, idle.Allocations)
+	targets.Report("`plan small` with 10 ms idle between decisions, p99 over median", spread+"; %d allocations", idle.P99/idle.MS, idle.P99, idle.MS, idle.Repeats, idle.Allocations)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/pool"
 	"github.com/wary/wary/internal/workload"
 )
 
@@ -91,4 +92,21 @@ func peak(bf16 bool) (gflops float64) {
 		gflops += lab.Median(bursts)
 	}
 	return gflops
+}
+
+// jitter returns the p99 over the median of a job that is only multiply-adds,
+// lasts so many milliseconds, and needs every core: the machine's own unsteadiness.
+func jitter(ms float64, repeats int) float64 {
+	const trial = 1 << 20
+	began := time.Now()
+	kernel.Peak(trial, false)
+	rounds := int(trial * ms / 1000 / time.Since(began).Seconds())
+	workers, times := pool.New(0), make([]float64, repeats)
+	for i := range times {
+		began = time.Now()
+		workers.Do(workers.Workers(), pool.Func(func(int, int) { kernel.Peak(rounds, false) }))
+		times[i] = time.Since(began).Seconds()
+	}
+	slices.Sort(times)
+	return times[repeats*99/100] / times[repeats/2]
 }
