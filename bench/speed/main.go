@@ -28,7 +28,7 @@ var (
 	peers   = flag.String("peers", "", "the `folder` that holds peer.py and workloads.json")
 	python  = flag.String("python", cmp.Or(os.Getenv("WARY_PYTHON"), "python3"), "a `Python` with jax and torch")
 	compile = flag.Bool("compile", true, "also plan with torch.compile, which needs a C++ compiler")
-	seconds = flag.Float64("seconds", 0.5, "repeat each of wary's jobs for at least `S` seconds")
+	seconds = flag.Float64("seconds", 1.5, "repeat each of wary's jobs for at least `S` seconds")
 	rounds  = flag.Int("rounds", 3, "measure each ratio that needs no peer `N` times, and take the median")
 	targets = lab.NewTargets()
 )
