@@ -77,7 +77,7 @@ func (t *trainer) Run(_, task int) {
 		kernel.Map2(kernel.Add, l.average.W, kernel.Arg{X: l.average.W, Scale: 1 - share}, kernel.Arg{X: l.net.W, Scale: share})
 	}
 	if t.pool.Workers() < runtime.NumCPU() {
-		runtime.Gosched() // a fit in the background lets a decision by
+		pool.Yield() // a fit in the background lets a decision by
 	}
 }
 

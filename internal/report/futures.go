@@ -19,7 +19,7 @@ func Futures(m *ensemble.Model, d *series.Data, from []int, steps int) (charts [
 	}
 	forecasts := m.Forecast(pool.New(1), d, rows, steps)
 	first, last := from[0], min(from[len(from)-1]+steps, d.Steps(0))
-	clock := newClock("time from the first dot", m.Problem().Step, last-first)
+	clock := newClock("time", m.Problem().Step, last-first)
 
 	for s, state := range shown(m.Problem().States) {
 		measured := unwrapped(m, d, 0, s)

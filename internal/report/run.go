@@ -176,6 +176,7 @@ func (r *record) futures() section {
 	for _, c := range charts {
 		c.Series[0].Name = r.reality()
 	}
+	text += " Time counts from the first dot."
 	return section{Title: "What the members imagine", Text: text + omitted(len(p.States)), Charts: charts, Tall: len(charts) == 1}
 }
 
