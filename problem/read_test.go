@@ -32,7 +32,7 @@ func full() *Problem {
 		Disturbances: []Signal{{Name: "outside", Value: new(5.0)}},
 		Setpoints:    []Signal{{Name: "target", Schedule: []Change{{0, 40}, {100, 55}}, Repeat: 200}, {Name: "ceiling"}},
 		Plant:        Plant{Command: []string{"python3", "rig.py"}, EpisodeSteps: 300, Timeout: 10, ResetTimeout: 60},
-		Log:          Log{Time: "Time (sec)", TimeUnit: "s", Episode: "2", Decimal: ",", DateOrder: "dmy", Sheet: "March"},
+		Log:          Log{Time: "Time (sec)", TimeUnit: "s", Episode: "2", Decimal: ",", DateOrder: "dmy", Sheet: "March", Missing: []string{"Bad", "-9999"}},
 		Model:        Model{Members: 4, Hidden: []int{32, 16}, Noise: "none", Resample: true},
 		Planner: Planner{
 			Kind: "icem", Horizon: 30, Population: 37, Iterations: 2, Particles: 5, Hold: 2,

@@ -92,7 +92,7 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 		Progress: func(done float64) { console.progress("fitting: %.0f%%", 100*done) },
 	}
 	o.Reward, o.Ending = log.Heads(p)
-	console.note("fitting %d members", p.Model.Members)
+	console.note("fitting %s", counted(p.Model.Members, "member"))
 	m, err := ensemble.Fit(ctx, p, &log.Data, o)
 	if console.clear(); err != nil {
 		return err
@@ -119,8 +119,8 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 	if p.Model.History == 0 {
 		how = "chosen on held-out rows"
 	}
-	_, err = fmt.Printf("Wrote %s: %d members fitted to %d transitions in %.1f s, with history %d (%s).\n",
-		s.Model, s.Members, s.Transitions, s.Seconds, s.History, how)
+	_, err = fmt.Printf("Wrote %s: %s fitted to %d transitions in %.1f s, with history %d (%s).\n",
+		s.Model, counted(s.Members, "member"), s.Transitions, s.Seconds, s.History, how)
 	return err
 }
 
