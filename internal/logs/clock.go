@@ -284,6 +284,7 @@ func roundTo(v float64, digits int) float64 {
 func (f *file) pace(step float64) (float64, error) {
 	// A logger that sleeps for its period runs a few percent slow.
 	const sameStep, wholeRatio = 0.1, 0.02
+	const longestStep = 1e8 // as in a problem file
 
 	f.ratio = 1
 	if f.time == nil {
@@ -293,7 +294,11 @@ func (f *file) pace(step float64) (float64, error) {
 		return 0, bad.Input("%s: %d of %d rows repeat the time above them (%s); set log.time to a finer column, or to %q if the rows are one step apart",
 			f.path, stays, f.rows, f.clock, noTime)
 	}
-	if f.interval = typicalInterval(f.time, f.episode); f.interval == 0 || step == 0 {
+	if f.interval = typicalInterval(f.time, f.episode); f.interval > longestStep {
+		return 0, bad.Input("%s: its rows are %s apart (%s), and a step is at most %s; check log.time and log.time_unit",
+			f.path, seconds(f.interval), f.clock, seconds(longestStep))
+	}
+	if f.interval == 0 || step == 0 {
 		return cmp.Or(step, f.interval), nil
 	}
 	hint := ""

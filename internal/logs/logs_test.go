@@ -241,6 +241,7 @@ func FuzzDraftAndRead(f *testing.F) {
 	f.Add("t,x,u,run\n0,1,5,a\n1,2,6,a\n2,,7,a\n4,4,8,b\n5,3,1,b\n", 2.5)
 	f.Add("d;c;y [V];u\n03/04/2025;23:59;1,5;on\n04/04/2025;00:00;1,234;off\n04/04/2025;00:01;2;on\n", 60.0)
 	f.Add("run.episode,run.step,x,u,run.reward,run.terminated\n1,0,1,2,3,1\n1,1,2,3,,\n2,0", 0.0)
+	f.Add("3/4/2025;3:9;on\n4/4/20;0:0;;off", 4.0)
 	f.Add("4 1e28 1\n3 -1e28 2\n2 0 1\n1 5 2\n", 1.5)
 	f.Fuzz(func(t *testing.T, data string, step float64) {
 		path := save(t, data)
