@@ -127,15 +127,15 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 	if a.log == nil {
 		a.log = slog.Default()
 	}
-	if p.Planner.Precision == "bf16" && !kernel.HasBF16() {
-		a.log.Warn("this processor has no AVX512-BF16, so planning uses float32")
-	}
 	if err := a.assemble(); err != nil {
 		return nil, err
 	}
 	if err := a.open(); err != nil {
 		a.Close()
 		return nil, err
+	}
+	if p.Planner.Precision == "bf16" && !kernel.HasBF16() {
+		a.warn("this processor has no AVX512-BF16, so planning uses float32")
 	}
 	return a, nil
 }

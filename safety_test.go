@@ -12,6 +12,7 @@ import (
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/kernel"
 	"github.com/wary/wary/internal/rundir"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
@@ -168,4 +169,13 @@ func TestNilAndZeroValuesAreErrors(t *testing.T) {
 	p.Reward = ""
 	_, err = wary.New(p, wary.Options{Model: a.Model()})
 	wantError(t, err, "has not learned one")
+}
+
+func TestTheFolderSaysWhenBF16IsMissing(t *testing.T) {
+	defer kernel.Use("go")()
+	dir := t.TempDir()
+	toyAgent(t, wary.Options{Dir: dir}, "planner.precision=bf16")
+	if kept := rundir.Warnings(dir); len(kept) != 1 || !strings.Contains(kept[0], "planning uses float32") {
+		t.Errorf("the folder keeps the warnings %q", kept)
+	}
 }
