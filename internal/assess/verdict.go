@@ -2,9 +2,9 @@ package assess
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/series"
 )
 
 // The first two are shares of a state's spread in the training rows.
@@ -66,12 +66,9 @@ func spreads(m *ensemble.Model) []float64 {
 				values = append(values, e.State[at])
 			}
 		}
-		slices.Sort(values)
 		spreads[s] = m.Scale(s)
-		if tail := len(values) / 50; tail > 0 && !m.Problem().States[s].Angle {
-			if span := values[len(values)-1-tail] - values[tail]; span > 0 {
-				spreads[s] = min(spreads[s], span/2)
-			}
+		if low, high, ok := series.Usual(values); ok && len(values) >= 50 && !m.Problem().States[s].Angle {
+			spreads[s] = min(spreads[s], (high-low)/2)
 		}
 	}
 	return spreads

@@ -77,8 +77,7 @@ func (f *file) dropImpossible(v *variable) error {
 	return nil
 }
 
-// usual returns the 2nd and 98th percentiles of a sample of the values that are
-// set, and whether they differ.
+// usual is [series.Usual] of a sample of the values that are set.
 func usual(values []float64) (low, high float64, ok bool) {
 	var sample []float64
 	for r := 0; r < len(values); r += len(values)/5000 + 1 {
@@ -86,11 +85,5 @@ func usual(values []float64) (low, high float64, ok bool) {
 			sample = append(sample, values[r])
 		}
 	}
-	if len(sample) == 0 {
-		return 0, 0, false
-	}
-	slices.Sort(sample)
-	tail := len(sample) / 50
-	low, high = sample[tail], sample[len(sample)-1-tail]
-	return low, high, low < high
+	return series.Usual(sample)
 }

@@ -1,9 +1,11 @@
 package rundir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,25 +43,19 @@ func Warnings(dir string) (lines []string) {
 // Changes lists the settings in which a resumed run differs from its last
 // sitting, but for those that only say where it runs and when it ends.
 func Changes(was, now *problem.Problem) (changes []string) {
-	keys, before := settings(was)
-	more, after := settings(now)
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(append(keys, more...)))) {
+	before, after := settings(was), settings(now)
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	for _, key := range slices.Sorted(maps.Keys(either)) {
 		if before[key] != after[key] && key != "learn.steps" && key != "plant.dir" {
-			changes = append(changes, fmt.Sprintf("%s from %.40s to %.40s", key, orUnset(before[key]), orUnset(after[key])))
+			changes = append(changes, fmt.Sprintf("%s from %.40s to %.40s", key, cmp.Or(before[key], "unset"), cmp.Or(after[key], "unset")))
 		}
 	}
 	return changes
 }
 
-func orUnset(value string) string {
-	if value == "" {
-		return "unset"
-	}
-	return value
-}
-
-// settings returns a problem's keys, as --set spells them, and their values.
-func settings(p *problem.Problem) (keys []string, values map[string]string) {
+// settings returns a problem's values by key, as --set spells it.
+func settings(p *problem.Problem) map[string]string {
 	values, table := map[string]string{}, ""
 	for line := range strings.Lines(strings.ReplaceAll(string(p.TOML()), "\n  ", " ")) {
 		switch key, value, isSetting := strings.Cut(strings.TrimSpace(line), " = "); {
@@ -68,8 +64,8 @@ func settings(p *problem.Problem) (keys []string, values map[string]string) {
 		case key == "name":
 			table += strings.Trim(value, `"`) + "."
 		case isSetting:
-			keys, values[table+key] = append(keys, table+key), value
+			values[table+key] = value
 		}
 	}
-	return keys, values
+	return values
 }
