@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/series"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wary/wary/internal/plan"
-	"github.com/wary/wary/internal/seed"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/plan"
 )
 
 // A Decision is the answer to an observation. Its slices belong to the agent,

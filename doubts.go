@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wary/wary/internal/rundir"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/plant"
 )
 

@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/policy"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/seed"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/policy"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )

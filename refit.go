@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/plan"
-	"github.com/wary/wary/internal/pool"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/seed"
-	"github.com/wary/wary/internal/series"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/model/ensemble"
 )
 
 // refits is the state of learning. In the background, one job at a time fits a

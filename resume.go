@@ -6,11 +6,11 @@ import (
 	"math"
 	"strings"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/plan"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/seed"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 

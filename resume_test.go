@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/plant"
 )
 

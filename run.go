@@ -7,12 +7,12 @@ import (
 	"iter"
 	"time"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/plan"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/seed"
-	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/input/task"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 )
 

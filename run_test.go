@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/plant"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/kernel"
-	"github.com/wary/wary/internal/rundir"
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )

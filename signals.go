@@ -3,7 +3,7 @@ package wary
 import (
 	"slices"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/problem"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )

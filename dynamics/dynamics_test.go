@@ -15,10 +15,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/pool"
-	"github.com/wary/wary/internal/series"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 

@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/formula"
-	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/internal/model/ensemble"
 )
 
 // A pin is what a stored model predicted when its format was released.

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/model/ensemble"
 )
 
 // A Prediction is the distribution of the next state: an equal mixture of the

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wary/wary/internal/wire"
+	"github.com/wary/wary/internal/input/wire"
 )
 
 const maxLine = 1 << 20

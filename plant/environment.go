@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/problem"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/problem"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/testenv"
 	"github.com/wary/wary/problem"
 )
 

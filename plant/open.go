@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/problem"
 )
 

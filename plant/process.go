@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/wire"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/wire"
 	"github.com/wary/wary/problem"
 )
 

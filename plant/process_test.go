@@ -13,8 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/testenv"
 	"github.com/wary/wary/problem"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/wary/wary/internal/wire"
+	"github.com/wary/wary/internal/input/wire"
 )
 
 const tailBytes, tailLines = 4096, 20

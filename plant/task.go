@@ -4,8 +4,8 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/task"
 	"github.com/wary/wary/problem"
 )
 

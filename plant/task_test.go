@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/formula"
-	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/internal/input/task"
 	"github.com/wary/wary/problem"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 )
 
 // A checker keeps the first fault that it finds.

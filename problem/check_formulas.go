@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/formula"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/formula"
 )
 
 func (p *Problem) layout() formula.Layout {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/formula"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/formula"
 )
 
 // partial reports whether the plant has yet to supply the states or the actions.

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 )
 
 // Complete checks p, as [Parse] checks a file, and returns a deep copy with every

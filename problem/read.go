@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/wary/wary/internal/bad"
+	"github.com/wary/wary/internal/base/bad"
 )
 
 // Load reads a problem file, as [Parse] does, and makes Plant.Dir absolute: the

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/sweep"
-	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/input/task"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
 )
 
 // halfCheetah has a target in minutes, so its runs take turns on two cores.

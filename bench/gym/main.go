@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
 )
 
 var (

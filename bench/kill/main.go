@@ -11,7 +11,7 @@ import (
 	"os/exec"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/server/drill"
+	"github.com/wary/wary/internal/app/server/drill"
 )
 
 const killsPerFolder = 10

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/problem"
 )
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/plan"
-	"github.com/wary/wary/internal/pool"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/seed"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 

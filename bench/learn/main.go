@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/kernel"
-	"github.com/wary/wary/internal/sweep"
-	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/input/task"
 )
 
 var (

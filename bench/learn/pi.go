@@ -3,10 +3,10 @@ package main
 import (
 	"math"
 
-	"github.com/wary/wary/internal/plan"
-	"github.com/wary/wary/internal/seed"
-	"github.com/wary/wary/internal/sweep"
-	"github.com/wary/wary/internal/task"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/input/task"
 	"github.com/wary/wary/problem"
 )
 

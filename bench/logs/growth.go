@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/logs"
+	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/problem"
 )
 

@@ -18,10 +18,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/assess"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/logs"
-	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/control/assess"
+	"github.com/wary/wary/internal/input/logs"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 

@@ -15,11 +15,11 @@ import (
 	"text/template"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/chart"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/report"
-	"github.com/wary/wary/internal/series"
-	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/app/report"
+	"github.com/wary/wary/internal/base/chart"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/server/drill"
+	"github.com/wary/wary/internal/app/server/drill"
 )
 
 const period = 10 * time.Millisecond

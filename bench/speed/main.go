@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/kernel"
-	"github.com/wary/wary/internal/workload"
+	"github.com/wary/wary/internal/app/workload"
+	"github.com/wary/wary/internal/base/kernel"
 )
 
 var (

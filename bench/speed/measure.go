@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/kernel"
-	"github.com/wary/wary/internal/pool"
-	"github.com/wary/wary/internal/workload"
+	"github.com/wary/wary/internal/app/workload"
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/base/pool"
 )
 
 // A job is a decision, or a training step, of a reference workload.

@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/wary/wary/internal/workload"
+	"github.com/wary/wary/internal/app/workload"
 )
 
 // A peer is one way in which peer.py can do a job.

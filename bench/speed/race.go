@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/base/kernel"
 )
 
 // A goal is how many times as fast as the fastest peer wary should be.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
 )
 
 var episodes = flag.Int("episodes", 2, "planner episodes in a run")

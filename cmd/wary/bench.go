@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/source"
-	"github.com/wary/wary/internal/workload"
+	"github.com/wary/wary/internal/app/workload"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/control/source"
 )
 
 func init() { commands = append(commands, benchCommand) }

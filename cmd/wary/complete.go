@@ -8,9 +8,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/source"
-	"github.com/wary/wary/internal/task"
-	"github.com/wary/wary/internal/workload"
+	"github.com/wary/wary/internal/app/workload"
+	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/internal/input/task"
 )
 
 // addCompletionExamples fills in the help of cobra's own completion command.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/assess"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/logs"
-	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/control/assess"
+	"github.com/wary/wary/internal/input/logs"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 

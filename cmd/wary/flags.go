@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 

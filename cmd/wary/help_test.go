@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/base/kernel"
 )
 
 func TestEveryCommandHasAnExampleThatParses(t *testing.T) {

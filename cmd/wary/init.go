@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/logs"
-	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/problem"
 )
 

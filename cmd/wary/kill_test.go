@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wary/wary/internal/server/drill"
+	"github.com/wary/wary/internal/app/server/drill"
 )
 
 func TestKillLosesNothing(t *testing.T) {

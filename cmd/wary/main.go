@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/kernel"
 )
 
 // version is set by the release script.

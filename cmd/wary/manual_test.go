@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/base/testenv"
 )
 
 // manual returns the text of a page, by its path from the project's root.

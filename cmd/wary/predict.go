@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/assess"
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/pool"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/control/assess"
 )
 
 func init() { commands = append(commands, predictCommand) }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/assess"
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/disk"
-	"github.com/wary/wary/internal/logs"
-	"github.com/wary/wary/internal/pool"
-	"github.com/wary/wary/internal/report"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/report"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/disk"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/control/assess"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/input/logs"
 )
 
 func init() { commands = append(commands, reportCommand) }

@@ -23,9 +23,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/base/testenv"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/model/ensemble"
 )
 
 // pageSays fails the test unless a page holds each text.

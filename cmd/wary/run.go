@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/source"
-	"github.com/wary/wary/internal/tensorboard"
+	"github.com/wary/wary/internal/app/tensorboard"
+	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/plant"
 )
 

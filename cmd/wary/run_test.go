@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/base/testenv"
 	"github.com/wary/wary/problem"
 )
 

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/disk"
-	"github.com/wary/wary/internal/report"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/server"
-	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/app/report"
+	"github.com/wary/wary/internal/app/server"
+	"github.com/wary/wary/internal/base/disk"
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/control/source"
 )
 
 func init() { commands = append(commands, serveCommand) }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wary/wary/internal/server/drill"
+	"github.com/wary/wary/internal/app/server/drill"
 )
 
 // tankFolder returns a folder that holds tank.toml, with more added to it.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/ensemble"
-	"github.com/wary/wary/internal/rehearse"
-	"github.com/wary/wary/internal/source"
+	"github.com/wary/wary/internal/app/rehearse"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/internal/model/ensemble"
 )
 
 func init() { commands = append(commands, simulateCommand) }

@@ -17,8 +17,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/wary/wary/internal/slurm"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/app/slurm"
+	"github.com/wary/wary/internal/base/testenv"
 )
 
 const slurmConf = `ClusterName=test

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/bad"
-	"github.com/wary/wary/internal/disk"
-	"github.com/wary/wary/internal/report"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/slurm"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/report"
+	"github.com/wary/wary/internal/app/slurm"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/disk"
+	"github.com/wary/wary/internal/control/rundir"
 )
 
 func init() { commands = append(commands, sweepCommand) }

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/sweep"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/base/testenv"
+	"github.com/wary/wary/internal/control/rundir"
 )
 
 // awkwardFolder would go wrong as shell text, or as a pattern of Slurm's.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/wary/wary/dynamics"
-	"github.com/wary/wary/internal/testenv"
+	"github.com/wary/wary/internal/base/testenv"
 )
 
 func TestPredictsWhatWaryDoes(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
 )
 
 // Each returns one figure for each run.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wary/wary/internal/kernel"
+	"github.com/wary/wary/internal/base/kernel"
 )
 
 // Main reads the flags, runs a benchmark with a temporary folder, and ends with

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
 )
 
 func ExampleTargets() {

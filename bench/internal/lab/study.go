@@ -10,8 +10,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/wary/wary/internal/rundir"
-	"github.com/wary/wary/internal/sweep"
+	"github.com/wary/wary/internal/app/sweep"
+	"github.com/wary/wary/internal/control/rundir"
 )
 
 // A Study is the sweeps of a learning benchmark.

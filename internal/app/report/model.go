@@ -1,0 +1,284 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wary/wary/internal/base/chart"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/assess"
+	"github.com/wary/wary/internal/input/logs"
+	"github.com/wary/wary/internal/model/ensemble"
+)
+
+// Model returns the page for the model in a file, given its scores on a log.
+// With neither it scores the training rows that the model carries.
+func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report, workers *pool.Pool) ([]byte, error) {
+	t := trial{model: m, scores: scores, workers: workers}
+	source := "a sample of its own training rows"
+	if log == nil {
+		t.data = m.Sample()
+		t.scores = assess.Evaluate(m, t.data, workers)
+	} else {
+		t.data, source = &log.Data, sources(log)
+	}
+	p := page{
+		Kind: "model", Title: baseName(path), Verdict: t.verdict(), Figures: t.figures(),
+		About: fmt.Sprintf("%s · history of %s · trained on %s · judged on %s",
+			counted(m.Members(), "member"), counted(m.History(), "row"), counted(m.Training().Rows, "transition"), source),
+	}
+	if log == nil {
+		p.Verdict.doubt("No log was given, so these are the model's own training rows, which flatter it. Name a log that it has not seen.")
+	} else if overlap := t.scores.Overlap; overlap >= 0.01 {
+		p.Verdict.doubt("The model trained on about %s of these rows, which flatters it.", overlap.Percent())
+	}
+	if t.data.Len() > 0 {
+		t.forecast()
+		p.add(t.shortRuns(), t.freeRun(), t.errors(), t.calibration(), t.uncertainty(), t.stepResponses())
+	}
+	if log != nil {
+		p.add(section{Title: "What was read", Listing: strings.Join(append([]string{log.Summary()}, log.Warnings...), "\n")})
+	}
+	return p.html()
+}
+
+func sources(log *logs.Log) string {
+	var paths []string
+	for _, origin := range log.Origins {
+		paths = append(paths, origin.Path)
+	}
+	if paths = slices.Compact(paths); len(paths) == 1 {
+		return baseName(paths[0])
+	}
+	return counted(len(paths), "log")
+}
+
+// A trial is a model and the rows that it is judged on.
+type trial struct {
+	model   *ensemble.Model
+	data    *series.Data
+	scores  *assess.Report
+	workers *pool.Pool
+
+	longest   int // episode
+	starts    []ensemble.Row
+	forecasts []ensemble.Forecast // from each of starts
+}
+
+// firstRow returns an episode's first row with a full history, if it has one to spare.
+func (t *trial) firstRow(episode int) int { return min(t.model.History()-1, t.data.Steps(episode)/2) }
+
+// forecast looks ahead from about a thousand rows, evenly spaced.
+func (t *trial) forecast() {
+	stride, passed := 1+t.data.Len()/1000, 0
+	for e := range t.data.Episodes {
+		if t.data.Steps(e) > t.data.Steps(t.longest) {
+			t.longest = e
+		}
+		for row := t.firstRow(e); row < t.data.Steps(e); row++ {
+			if passed++; passed%stride == 0 {
+				t.starts = append(t.starts, ensemble.Row{Episode: e, T: row})
+			}
+		}
+	}
+	t.forecasts = t.model.Forecast(t.workers, t.data, t.starts, assess.Horizon)
+}
+
+func (t *trial) verdict() verdict {
+	headline, _, _ := strings.Cut(t.scores.Verdict, "; ")
+	v := verdict{Tone: good, Headline: strings.TrimSuffix(headline, ".") + "."}
+	if t.scores.Trusted == 0 {
+		v.Tone = poor
+	} else if t.scores.Trusted < assess.Horizon {
+		v.Tone = mixed
+	}
+	if caveat, ok := strings.CutPrefix(t.scores.Verdict, headline+"; "); ok {
+		v.doubt("But %s", caveat)
+	}
+	ahead, linear, hold := t.furthest(), 0, 0
+	for _, s := range t.scores.States {
+		if s.RMSE.Ahead[ahead-1] < s.Linear.Ahead[ahead-1] {
+			linear++
+		}
+		if s.RMSE.Ahead[ahead-1] < s.Hold.Ahead[ahead-1] {
+			hold++
+		}
+	}
+	against := func(baseline string, wins int) string {
+		switch wins {
+		case 0:
+			return "does not beat " + baseline
+		case len(t.scores.States):
+			return "beats " + baseline
+		}
+		return fmt.Sprintf("beats %s on %d of %d states", baseline, wins, len(t.scores.States))
+	}
+	v.say("At %s ahead it %s, and %s.", counted(ahead, "step"), against("a linear model", linear), against("holding the last value", hold))
+	return v
+}
+
+// furthest returns the most steps ahead that were scored.
+func (t *trial) furthest() int {
+	k := assess.Horizon
+	for k > 1 && !t.scores.States[0].Hold.Ahead[k-1].Defined() {
+		k--
+	}
+	return k
+}
+
+func (t *trial) figures() (figures []figure) {
+	ahead := t.furthest()
+	var covered mean
+	for i, s := range t.scores.States {
+		if covered.add(float64(s.Coverage.Ahead[ahead-1])); i < 2 {
+			figures = append(figures, figure{number(float64(s.RMSE.Ahead[ahead-1])) + " " + s.Unit, fmt.Sprintf("RMSE of %s at %s", s.Name, counted(ahead, "step"))})
+		}
+	}
+	return append(figures,
+		figure{assess.Number(covered.value()).Percent(), "inside the 90% band"},
+		figure{t.scores.Novel.Percent(), "of the rows are novel"},
+		figure{thousands(t.scores.Transitions), "transitions scored"})
+}
+
+func (t *trial) shortRuns() section {
+	const runs = 10
+	return section{
+		Title: "Measured against predicted",
+		Text: fmt.Sprintf("The start of the longest episode. Each forecast begins at a measured row and looks %d steps ahead, knowing the inputs alone.", assess.Horizon) +
+			omitted(t.data.States),
+		Charts: t.bands(runs, assess.Horizon), Tall: t.data.States == 1,
+	}
+}
+
+func (t *trial) freeRun() section {
+	return section{
+		Title: "Free run", Text: fmt.Sprintf("One forecast of up to %s steps of that episode, which never sees a measured state again.", thousands(mostRows)),
+		Charts: t.bands(1, mostRows), Tall: t.data.States == 1,
+	}
+}
+
+// bands draws so many forecasts of so many steps, end to end.
+func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
+	d, e, first := t.data, t.longest, t.firstRow(t.longest)
+	last := min(first+runs*steps, d.Steps(e))
+	var rows []ensemble.Row
+	for row := first; row < last; row += steps {
+		rows = append(rows, ensemble.Row{Episode: e, T: row})
+	}
+	forecasts := t.model.Forecast(t.workers, d, rows, steps)
+	clock := newClock("time", t.model.Problem().Step, last)
+	for s, state := range shown(t.model.Problem().States) {
+		measured := unwrapped(t.model, d, e, s)
+		c := chart.Chart{X: clock.Axis, Y: chart.Axis{Label: withUnit(state.Name, state.Unit)}}
+		c.Add(clock.curve(first, last+1, func(row int) float64 { return measured[row] }).Series("measured", chart.Line, "ink"))
+		for i, f := range forecasts {
+			row := rows[i].T
+			turns := measured[row] - d.State(e, row)[s]
+			line := chart.Series{Name: "predicted", Mark: chart.Line, Class: "orange"}
+			band := chart.Series{Name: "90% band", Mark: chart.Band, Class: "orange"}
+			add := func(mean, half float64) {
+				line.X, line.Y = append(line.X, clock.at(row+len(line.X))), append(line.Y, mean)
+				band.X, band.Y, band.Top = line.X, append(band.Y, mean-half), append(band.Top, mean+half)
+			}
+			add(measured[row], 0)
+			for j := s; j < len(f.Mean); j += d.States {
+				add(f.Mean[j]+turns, f.Band[j])
+			}
+			c.Add(line)
+			c.Add(band)
+		}
+		charts = append(charts, c)
+	}
+	return charts
+}
+
+var stepsAhead = chart.Axis{Label: "steps ahead", Whole: true}
+
+// byHorizon draws a value of each step ahead, which it counts from 0.
+func byHorizon(name, class string, value func(k int) float64) chart.Series {
+	return clock{perStep: 1}.curve(1, assess.Horizon+1, func(k int) float64 { return value(k - 1) }).Series(name, chart.Line, class)
+}
+
+func scoreCurve(name, class string, c assess.Curve, factor float64) chart.Series {
+	return byHorizon(name, class, func(k int) float64 { return factor * float64(c.Ahead[k]) })
+}
+
+func (t *trial) errors() section {
+	out := section{
+		Title: "Error by horizon", Text: "Root mean square error, beside a linear model of the same training rows, and beside holding the last value.",
+		Table: [][]string{{"state", "ahead", "model", "linear", "hold", "in 90% band"}}, Tall: t.data.States == 1,
+	}
+	for _, s := range shown(t.scores.States) {
+		c := chart.Chart{X: stepsAhead, Y: chart.Axis{Label: "RMSE of " + withUnit(s.Name, s.Unit), Log: true}}
+		c.Add(scoreCurve("hold", "grey dashed", s.Hold, 1))
+		c.Add(scoreCurve("linear", "orange", s.Linear, 1))
+		c.Add(scoreCurve("model", "blue bold", s.RMSE, 1))
+		out.Charts = append(out.Charts, c)
+
+		row := func(name, ahead string, at func(assess.Curve) assess.Number) {
+			cell := func(c assess.Curve) string { return number(float64(at(c))) }
+			out.Table = append(out.Table, []string{name, ahead, cell(s.RMSE), cell(s.Linear), cell(s.Hold), at(s.Coverage).Percent()})
+		}
+		row(withUnit(s.Name, s.Unit), "1", func(c assess.Curve) assess.Number { return c.Ahead[0] })
+		row("", fmt.Sprint(assess.Horizon), func(c assess.Curve) assess.Number { return c.Ahead[assess.Horizon-1] })
+		row("", "free", func(c assess.Curve) assess.Number { return c.Free })
+	}
+	return out
+}
+
+func (t *trial) calibration() section {
+	coverage := chart.Chart{X: stepsAhead, Y: chart.Axis{Label: "rows inside the 90% band (%)", Include: []float64{50, 100}}}
+	reliability := chart.Chart{X: chart.Axis{Label: "band, 1 step ahead (%)"}, Y: chart.Axis{Label: "rows inside it (%)"}}
+	for s, state := range shown(t.scores.States) {
+		name, class := "others", "grey thin"
+		if s < len(colours) {
+			name, class = state.Name, colours[s]
+		}
+		coverage.Add(scoreCurve(name, class, state.Coverage, 100))
+
+		var needed []float64 // for each start, the narrowest Gaussian band that holds the next row
+		for i, f := range t.forecasts {
+			miss := t.model.Difference(s, f.Mean[s], t.data.State(t.starts[i].Episode, t.starts[i].T+1)[s])
+			needed = append(needed, 100*math.Erf(math.Erfinv(0.9)*math.Abs(miss)/f.Band[s]))
+		}
+		slices.Sort(needed)
+		reliability.Add(clock{perStep: 2}.curve(0, 50, func(k int) float64 {
+			inside, _ := slices.BinarySearch(needed, 2*float64(k))
+			return 100 * float64(inside) / float64(len(needed))
+		}).Series(name, chart.Line, class))
+	}
+	coverage.Add(level("honest", "grey", 90))
+	reliability.Add(chart.Series{Name: "honest", Mark: chart.Line, Class: "grey dashed", X: []float64{0, 100}, Y: []float64{0, 100}})
+	return section{
+		Title: "Calibration", Text: "A band should hold the share of the rows that it claims. Below the dashed line the model is too sure of itself.",
+		Charts: []chart.Chart{coverage, reliability}, Tall: true,
+	}
+}
+
+func (t *trial) uncertainty() section {
+	out := section{
+		Title: "Epistemic against aleatoric uncertainty", Tall: t.data.States == 1,
+		Text: "Epistemic uncertainty is the members' disagreement, which more data shrinks. Aleatoric uncertainty is the plant's noise, which it does not. Both are averaged over the rows.",
+	}
+	for s, state := range shown(t.scores.States) {
+		deviation := func(variance func(*ensemble.Forecast) []float64) func(int) float64 {
+			return func(k int) float64 {
+				var m mean
+				for i := range t.forecasts {
+					if v, j := variance(&t.forecasts[i]), k*t.data.States+s; j < len(v) {
+						m.add(v[j])
+					}
+				}
+				return math.Sqrt(m.value())
+			}
+		}
+		c := chart.Chart{X: stepsAhead, Y: chart.Axis{Label: "s.d. of " + withUnit(state.Name, state.Unit), Include: []float64{0}}}
+		c.Add(byHorizon("epistemic", "orange bold", deviation(func(f *ensemble.Forecast) []float64 { return f.Epistemic })))
+		c.Add(byHorizon("aleatoric", "blue bold", deviation(func(f *ensemble.Forecast) []float64 { return f.Aleatoric })))
+		out.Charts = append(out.Charts, c)
+	}
+	return out
+}

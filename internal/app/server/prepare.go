@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+
+	"github.com/wary/wary"
+	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/problem"
+)
+
+// Prepare completes a problem for a live plant: refits run in the background,
+// and nothing acts at random, unless the problem itself says otherwise.
+func Prepare(ctx context.Context, given *problem.Problem) (*problem.Problem, error) {
+	p := *given
+	if p.Learn.Background == nil {
+		p.Learn.Background = new(true)
+	}
+	// A simulated plant lends its variables, but not its leave to act at random.
+	if p.Plant.Task != "" && len(p.States) == 0 || p.Plant.Gym != "" {
+		full, err := source.Complete(ctx, &p)
+		if err != nil {
+			return nil, err
+		}
+		p = *full
+		p.Learn.Random = given.Learn.Random
+	}
+	if p.Plant.Command == nil {
+		p.Plant = problem.Plant{}
+	}
+	return p.Complete()
+}
+
+// advise warns of settings that work, but that few would want on a live plant.
+func (s *Server) advise(o wary.Options) {
+	p := s.problem
+	if o.Dir == "" {
+		s.log.Warn("what the plant teaches will be lost when the server stops; --out DIR keeps it")
+	}
+	if !*p.Learn.Background {
+		s.log.Warn("learn.background is false, so a request that brings on a refit waits for it")
+	}
+	if s.agent.Model() != nil {
+		return
+	}
+	if p.Learn.Random {
+		s.log.Warn(`learn.base is "random", so the first actions are random`, "base_steps", p.Learn.BaseSteps)
+	} else if p.Learn.Base == nil {
+		s.log.Warn("there is no model and no learn.base, so until the first fit the answer is the fallback or 503; "+
+			"send applied, to learn from another controller", "base_steps", p.Learn.BaseSteps)
+	}
+}

@@ -1,0 +1,161 @@
+// Package server puts an agent behind HTTP, to control a live plant.
+// docs/serve.md describes the protocol, and openapi.json specifies it.
+package server
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wary/wary"
+	"github.com/wary/wary/internal/input/wire"
+	"github.com/wary/wary/problem"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+const (
+	maxBody     = 1 << 20
+	maxHeader   = 16 << 10
+	patience    = 10 * time.Second // to send a request, to take a reply, and to finish at a stop
+	idleTimeout = 5 * time.Minute
+)
+
+// A Server answers one plant's observations, one at a time.
+type Server struct {
+	problem  *problem.Problem
+	token    string
+	log      *slog.Logger
+	decoder  *wire.Decoder
+	metrics  *metrics
+	patience time.Duration
+
+	health    atomic.Pointer[health] // so that a probe never waits for a plan
+	complaint atomic.Int64           // the second in which a refusal was last logged
+
+	mu     sync.Mutex
+	agent  *wary.Agent
+	source wary.Source // of the last answer
+}
+
+// New returns a server for a problem from [Prepare]. With a token, requests must
+// carry it. Close the server after use.
+func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
+	o.ActAtEnd = true
+	if o.Logger == nil {
+		o.Logger = slog.Default()
+	}
+	agent, err := wary.New(p, o)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{problem: p, token: token, log: o.Logger, decoder: wire.NewDecoder(p), patience: patience, agent: agent}
+	s.takeStock(nil)
+	s.metrics = newMetrics(p, s.health.Load)
+	s.advise(o)
+	return s, nil
+}
+
+// Serve answers requests until ctx ends, and then finishes those in hand.
+func (s *Server) Serve(ctx context.Context, l net.Listener) error {
+	// A step outlives its client, which may retry, but not a stop that drags on.
+	steps, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	web := &http.Server{
+		Handler: s.handler(steps), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		MaxHeaderBytes: maxHeader, ReadTimeout: s.patience, WriteTimeout: s.patience, IdleTimeout: idleTimeout,
+	}
+	h := s.health.Load()
+	s.log.Info("listening", "address", l.Addr().String(), "url", "http://"+l.Addr().String(), "steps", h.Steps, "model", h.Model)
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(l) }()
+	select {
+	case err := <-failed:
+		return errors.Join(err, web.Close())
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(steps, s.patience)
+	defer cancel()
+	if web.Shutdown(grace) != nil {
+		s.log.Warn("stopping with a request unanswered")
+		return web.Close()
+	}
+	return nil
+}
+
+// Close stops learning, and closes the run's folder.
+func (s *Server) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.agent.Close()
+	s.log.Info("stopped", "steps", s.agent.Progress().Steps)
+	return err
+}
+
+func (s *Server) handler(steps context.Context) http.Handler {
+	routes := map[string]struct {
+		method string
+		serve  http.HandlerFunc
+	}{
+		"/v1/step": {http.MethodPost, func(w http.ResponseWriter, r *http.Request) { s.serveStep(steps, w, r) }},
+		"/healthz": {http.MethodGet, s.serveHealth},
+		"/metrics": {http.MethodGet, s.metrics.handler().ServeHTTP},
+		"/openapi.json": {http.MethodGet, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(openAPI)
+		}},
+	}
+	return s.metrics.count(s.guard(func(w http.ResponseWriter, r *http.Request) {
+		switch route, ok := routes[r.URL.Path]; {
+		case !ok:
+			s.refuse(w, r, http.StatusNotFound, "no such path; try POST /v1/step, or GET /healthz, /metrics or /openapi.json")
+		case r.Method == route.method, r.Method == http.MethodHead && route.method == http.MethodGet:
+			route.serve(w, r)
+		default:
+			w.Header().Set("Allow", route.method)
+			s.refuse(w, r, http.StatusMethodNotAllowed, fmt.Sprintf("%s takes %s", r.URL.Path, route.method))
+		}
+	}))
+}
+
+// A failure is the body of every reply but a 200.
+type failure struct {
+	Error string `json:"error"`
+}
+
+// refuse answers with an error. It logs one a second at most, so that a client
+// in a loop cannot fill the disk.
+func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, why string) {
+	if now := time.Now().Unix(); s.complaint.Swap(now) != now {
+		level := slog.LevelWarn
+		if status == http.StatusInternalServerError {
+			level = slog.LevelError
+		}
+		s.log.Log(r.Context(), level, "refused a request", "status", status, "error", why, "client", r.RemoteAddr)
+	}
+	s.send(w, status, failure{why})
+}
+
+func (s *Server) send(w http.ResponseWriter, status int, body any) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		s.send(w, http.StatusInternalServerError, failure{err.Error()})
+		return
+	}
+	// The time spent on the answer does not count against the client.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.patience))
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
+	w.WriteHeader(status)
+	_, _ = w.Write(append(text, '\n')) // a client that has gone will retry
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/wary/wary"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/plant"
+)
+
+// An answer is a wary.Decision by name, which owns its values.
+type answer struct {
+	Action         map[string]float64 `json:"action"`
+	Source         wary.Source        `json:"source"`
+	ExpectedReturn *float64           `json:"expected_return"`
+	Novelty        *float64           `json:"novelty"`
+	Reason         string             `json:"reason,omitempty"`
+	Excess         map[string]float64 `json:"excess,omitempty"`
+	Ended          bool               `json:"ended,omitempty"`
+}
+
+func (s *Server) serveStep(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		s.refuse(w, r, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; a list need not run past the horizon", maxBody))
+		return
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		s.refuse(w, r, http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive within %v; check Content-Length", s.patience))
+		return
+	case err != nil:
+		s.refuse(w, r, http.StatusBadRequest, "cannot read the body: "+err.Error())
+		return
+	}
+	var reply *answer
+	o, err := s.decoder.Decode(body)
+	if err == nil {
+		reply, err = s.step(ctx, plant.Observation(o))
+	}
+	if err != nil {
+		s.refuse(w, r, statusOf(err), err.Error())
+		return
+	}
+	s.send(w, http.StatusOK, reply)
+}
+
+func statusOf(err error) int {
+	switch {
+	case err == nil:
+		return http.StatusOK
+	case errors.Is(err, wary.ErrStale):
+		return http.StatusConflict
+	case errors.Is(err, wary.ErrNoAction):
+		return http.StatusServiceUnavailable
+	case bad.IsInput(err):
+		return http.StatusBadRequest
+	}
+	return http.StatusInternalServerError
+}
+
+func (s *Server) step(ctx context.Context, o plant.Observation) (*answer, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	began := time.Now()
+	last, numbered := s.agent.LastSeq()
+	d, err := s.agent.Step(ctx, o)
+	switch statusOf(err) {
+	case http.StatusOK, http.StatusServiceUnavailable:
+		s.takeStock(nil)
+	case http.StatusInternalServerError:
+		s.takeStock(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply := s.name(d)
+	if retried := numbered && o.Seq != nil && *o.Seq == last; !retried {
+		s.metrics.observe(reply, time.Since(began))
+		s.announce(d)
+	}
+	return reply, nil
+}
+
+func (s *Server) name(d wary.Decision) *answer {
+	a := &answer{Action: map[string]float64{}, Source: d.Source, Reason: d.Reason, Excess: map[string]float64{}, Ended: d.Ended}
+	for i, v := range d.Action {
+		a.Action[s.problem.Actions[i].Name] = v
+	}
+	for i, v := range d.Excess {
+		if v > 0 {
+			a.Excess[s.problem.States[i].Name] = v
+		}
+	}
+	// A fallback has a plan behind it only where the plan's novelty ruled it out.
+	if d.Source == wary.Planner || d.Novelty > 0 {
+		a.ExpectedReturn, a.Novelty = &d.ExpectedReturn, &d.Novelty
+	}
+	return a
+}
+
+// announce logs a change of who is in control.
+func (s *Server) announce(d wary.Decision) {
+	switch {
+	case d.Source == s.source:
+	case d.Source == wary.Fallback:
+		s.log.Warn("the source of actions changed", "source", d.Source, "reason", d.Reason)
+	default:
+		s.log.Info("the source of actions changed", "source", d.Source)
+	}
+	s.source = d.Source
+}

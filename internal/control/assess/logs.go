@@ -1,0 +1,49 @@
+package assess
+
+import (
+	"context"
+	"slices"
+
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/input/logs"
+	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/problem"
+)
+
+// Logs scores a model on the rows of some files that o selects, and returns
+// what it read. Rows before o.From serve as history, and are never scored.
+func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []string, o logs.Options, workers *pool.Pool) (*Report, *logs.Log, error) {
+	o.Fitted = true
+	l, err := logs.Read(p, paths, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	d, past := l.Data.Snapshot(), make([]int, len(l.Origins))
+	for e, origin := range l.Origins {
+		if o.From > 0 && int(origin.Row[0]) == o.From {
+			before, own := leadUp(p, origin.Path, o), &d.Episodes[e]
+			past[e] = len(before.State) / d.States
+			*own = series.Episode{State: slices.Concat(before.State, own.State), Input: slices.Concat(before.Input, own.Input)}
+		}
+	}
+	r, err := evaluate(ctx, m, d, past, workers)
+	return r, l, err
+}
+
+// leadUp returns the rows that run unbroken up to o.From. If they cannot be
+// read there are none: they may be the very reason for starting later.
+func leadUp(p *problem.Problem, path string, o logs.Options) ensemble.Window {
+	const enough = 64 // the longest history
+	o.From, o.To, o.Anchor = 0, o.From+1, o.From
+	l, err := logs.Read(p, []string{path}, o)
+	if err != nil {
+		return ensemble.Window{}
+	}
+	e, t, err := l.Find(o.Anchor)
+	if err != nil {
+		return ensemble.Window{}
+	}
+	rows := l.Data.Slice(e, max(t-enough, 0), t)
+	return ensemble.Window{State: rows.State[:len(rows.State)-l.Data.States], Input: rows.Input}
+}

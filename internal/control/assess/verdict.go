@@ -1,0 +1,104 @@
+package assess
+
+import (
+	"fmt"
+
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/ensemble"
+)
+
+// The first two are shares of a state's spread in the training rows.
+const (
+	tooLarge   = 0.5 // a quarter of the variance is left unexplained
+	negligible = 0.1 // below this, losing to the last value is no fault
+	clearly    = 1.1 // a smaller loss to the last value may be chance
+	tooNarrow  = 0.7 // coverage of a band that should not be believed
+)
+
+// judge fills in Trusted and Verdict.
+func (r *Report) judge(m *ensemble.Model) {
+	fault, scored, spreads := "", 0, spreads(m)
+	for ; scored < Horizon && r.States[0].Hold.Ahead[scored].Defined(); scored++ {
+		if fault == "" {
+			fault = r.fault(spreads, func(c *Curve) Number { return c.Ahead[scored] })
+		}
+		if fault == "" {
+			r.Trusted++
+		}
+	}
+	reach := duration(r.Trusted, m.Problem().Step)
+	drift := r.fault(spreads, func(c *Curve) Number { return c.Free })
+	switch {
+	case scored == 0:
+		r.Verdict = "There are no rows to judge the model on"
+	case r.Trusted == 0:
+		r.Verdict = "Do not trust the model on rows like these: even 1 step ahead, " + fault
+	case fault != "":
+		r.Verdict = fmt.Sprintf("Trust the model up to %s ahead: beyond that, %s", reach, fault)
+	case r.FreeSteps <= Horizon:
+		r.Verdict = fmt.Sprintf("Trust the model at least %s ahead, which is as far as these rows go", reach)
+	case drift != "":
+		r.Verdict = fmt.Sprintf("Trust the model at least %s ahead, but not in free run, where %s", reach, drift)
+	default:
+		r.Verdict = fmt.Sprintf("Trust the model %s ahead, and in free runs of up to %s", reach, duration(r.FreeSteps, m.Problem().Step))
+	}
+	for _, s := range r.States {
+		if k := r.Trusted; k > 0 && s.Coverage.Ahead[k-1] < tooNarrow {
+			r.Verdict += fmt.Sprintf("; its 90%% band for %s is too narrow, covering %s at %s", s.Name, s.Coverage.Ahead[k-1].Percent(), duration(k, 0))
+			break
+		}
+	}
+	if r.Overlap > 0.5 {
+		r.Verdict += " (judged mostly on rows that it trained on)"
+	}
+	r.Verdict += "."
+}
+
+// spreads returns each state's standard deviation in training, held to what a
+// few wild rows could not inflate.
+func spreads(m *ensemble.Model) []float64 {
+	d := m.Sample()
+	spreads := make([]float64, d.States)
+	for s := range spreads {
+		var values []float64
+		for _, e := range d.Episodes {
+			for at := s; at < len(e.State); at += d.States {
+				values = append(values, e.State[at])
+			}
+		}
+		spreads[s] = m.Scale(s)
+		if low, high, ok := series.Usual(values); ok && len(values) >= 50 && !m.Problem().States[s].Angle {
+			spreads[s] = min(spreads[s], (high-low)/2)
+		}
+	}
+	return spreads
+}
+
+// fault says what is wrong at one horizon, if anything is.
+func (r *Report) fault(spreads []float64, at func(*Curve) Number) string {
+	for i, s := range r.States {
+		switch miss, spread := at(&s.RMSE), Number(spreads[i]); {
+		case !(miss <= tooLarge*spread):
+			return fmt.Sprintf("its error in %s is over half of that state's spread in training", s.Name)
+		case miss > clearly*at(&s.Hold) && miss > negligible*spread:
+			return fmt.Sprintf("it predicts %s worse than holding the last value does", s.Name)
+		}
+	}
+	return ""
+}
+
+func duration(steps int, step float64) string {
+	text := fmt.Sprintf("%d steps", steps)
+	if steps == 1 {
+		text = "1 step"
+	}
+	switch seconds := Number(float64(steps) * step); {
+	case seconds >= 7200:
+		text += fmt.Sprintf(" (%v h)", seconds/3600)
+	case seconds >= 300:
+		text += fmt.Sprintf(" (%v min)", seconds/60)
+	case seconds > 0:
+		text += fmt.Sprintf(" (%v s)", seconds)
+	}
+	return text
+}

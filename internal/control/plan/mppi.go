@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/problem"
+)
+
+// mppi is model predictive path integral control (Williams et al. 2017): move
+// the mean to the average of all candidates, weighted by exp(score/temperature).
+// The temperature follows the scores, so the reward's units do not matter.
+type mppi struct {
+	*sampler
+	weight []float32
+	last   *candidates
+}
+
+func newMPPI(sp *space, settings problem.Planner) *mppi {
+	s := newSampler(sp, settings.Population, settings.Smoothness).refine(true)
+	return &mppi{s, kernel.Make(s.stride), sp.newCandidates(1)}
+}
+
+func (*mppi) reset() {}
+
+func (m *mppi) improve(s *scorer, warm sequence) {
+	m.start(warm)
+	for s.more() {
+		m.draw(s.key())
+		s.score(m.candidates)
+		m.average()
+	}
+	// The last mean is scored too: an average of good plans may break a limit.
+	m.last.set(0, m.mean)
+	s.score(m.last)
+}
+
+func (m *mppi) average() {
+	elites := m.elites(max(m.count/8, 2))
+	if len(elites) == 0 {
+		return
+	}
+	best := m.score[elites[0]]
+	temperature := max((best-m.score[elites[len(elites)-1]])/2, math.SmallestNonzeroFloat64)
+	var sum float32
+	for k, score := range m.score {
+		m.weight[k] = float32(math.Exp((score - best) / temperature))
+		sum += m.weight[k]
+	}
+	for i := range m.mean {
+		m.mean[i] = kernel.Dot(m.weight, m.line(i)) / sum
+	}
+}

@@ -1,0 +1,66 @@
+package rundir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/wary/wary/internal/base/bad"
+)
+
+// AddEpisode appends a finished episode's summary, as a line of JSON.
+func (d *Dir) AddEpisode(summary any) error {
+	line, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	return d.episodes.append(append(line, '\n'))
+}
+
+// Episodes reads the summaries of a run's finished episodes, even while it is
+// running. T is wary.Episode.
+func Episodes[T any](dir string) ([]T, error) {
+	path := filepath.Join(dir, EpisodesFile)
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var all []T
+	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
+		var summary T
+		if err := json.Unmarshal(line, &summary); err != nil {
+			return nil, bad.Input("%s:%d: %w", path, len(all)+1, err)
+		}
+		all = append(all, summary)
+	}
+	return all, nil
+}
+
+// SetReply overwrites the last answer given to a live plant. The action in it
+// reaches transitions.csv only with the next measurement, and a restart needs
+// it before then.
+func (d *Dir) SetReply(reply any) (err error) {
+	if d.reply == nil {
+		if d.reply, err = os.OpenFile(d.Path(ReplyFile), os.O_WRONLY|os.O_CREATE, 0o644); err != nil {
+			return unrecorded(err)
+		}
+	}
+	line, err := json.Marshal(reply)
+	if err != nil {
+		return err
+	}
+	if _, err = d.reply.WriteAt(append(line, '\n'), 0); err != nil {
+		return unrecorded(err)
+	}
+	return d.reply.Truncate(int64(len(line) + 1))
+}
+
+// Reply reads what SetReply wrote last, and reports whether it could.
+func (d *Dir) Reply(into any) bool {
+	text, err := os.ReadFile(d.Path(ReplyFile))
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return err == nil && json.Unmarshal(line, into) == nil
+}

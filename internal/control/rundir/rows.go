@@ -1,0 +1,240 @@
+package rundir
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/problem"
+)
+
+// A Row is a line of transitions.csv. A number that is not known is NaN.
+//
+// A row is written in two parts. What was measured goes to disk at once, which
+// completes the transition before it. What was done is known only at the next
+// measurement, since the plant may have applied something else.
+type Row struct {
+	Measured
+	Acted
+}
+
+// Measured is the first part of a row.
+type Measured struct {
+	Episode, Step int // an unbroken run of rows, from 1; the step of the schedules
+	Seq           *int64
+	Time          float64
+
+	State, Disturbance, Setpoint []float64
+}
+
+// Acted is the second part of a row. An episode's last row has a nil Action.
+type Acted struct {
+	Action     []float64
+	Reward     float64
+	Terminated bool
+	Source     string  // base, planner or fallback; empty if the agent had no action
+	Policy     string  // base or planner: the kind of episode, outside serve
+	Expected   float64 // the plan's J
+	Novelty    float64
+	PlanMS     float64
+}
+
+// columns lays a row out.
+type columns struct {
+	names  []string
+	counts [4]int // states, disturbances, setpoints, actions
+}
+
+const (
+	leading  = "run.episode,run.step,run.seq,run.time,"
+	trailing = ",run.reward,run.terminated,run.source,run.policy,run.expected,run.novelty,run.plan_ms"
+)
+
+func newColumns(p *problem.Problem) columns {
+	return columns{
+		slices.Concat(p.StateNames(), p.DisturbanceNames(), p.SetpointNames(), p.ActionNames()),
+		[4]int{len(p.States), len(p.Disturbances), len(p.Setpoints), len(p.Actions)},
+	}
+}
+
+// header needs no quoting, and is safe in a spreadsheet: names are identifiers.
+func (c columns) header() string { return leading + strings.Join(c.names, ",") + trailing }
+func (c columns) measured() int  { return strings.Count(leading, ",") + len(c.names) - c.counts[3] }
+func (c columns) acted() int     { return c.counts[3] + strings.Count(trailing, ",") }
+
+// mend keeps a torn line's first part if that is whole: it ends in a comma.
+func (c columns) mend(torn []byte) []byte {
+	cells := bytes.SplitN(torn, []byte(","), c.measured()+1)
+	if len(cells) <= c.measured() {
+		return nil
+	}
+	return appendBlank(slices.Clone(torn[:len(torn)-len(cells[c.measured()])]), c.counts[3])
+}
+
+func appendBlank(line []byte, actions int) []byte {
+	for range actions + strings.Count(trailing, ",") - 1 {
+		line = append(line, ',')
+	}
+	return append(line, '\n')
+}
+
+func appendNumbers(line []byte, bits int, values ...float64) []byte {
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			line = strconv.AppendFloat(line, v, 'g', -1, bits)
+		}
+		line = append(line, ',')
+	}
+	return line
+}
+
+// Record ends the last row with what was done, or leaves it without an action
+// if that is nil, and starts the next row. It writes both or neither.
+func (d *Dir) Record(done *Acted, m *Measured) error {
+	if err := d.saveProblem(); err != nil {
+		return err
+	}
+	line := d.line[:0]
+	if done != nil {
+		line = appendNumbers(appendNumbers(line, 64, done.Action...), 64, done.Reward)
+		if done.Terminated {
+			line = append(line, "1,"...)
+		} else {
+			line = append(line, "0,"...)
+		}
+		line = append(append(append(append(line, done.Source...), ','), done.Policy...), ',')
+		line = appendNumbers(line, 32, done.Expected, done.Novelty, done.PlanMS)
+		line[len(line)-1] = '\n'
+	} else if d.open {
+		line = appendBlank(line, len(d.problem.Actions))
+	}
+	line = append(strconv.AppendInt(line, int64(m.Episode), 10), ',')
+	line = append(strconv.AppendInt(line, int64(m.Step), 10), ',')
+	if m.Seq != nil {
+		line = strconv.AppendInt(line, *m.Seq, 10)
+	}
+	line = appendNumbers(append(line, ','), 64, m.Time)
+	for _, values := range [...][]float64{m.State, m.Disturbance, m.Setpoint} {
+		line = appendNumbers(line, 64, values...)
+	}
+	d.line = line
+	err := d.transitions.append(line)
+	d.open = d.open || err == nil
+	return err
+}
+
+// EndEpisode leaves the last row without an action.
+func (d *Dir) EndEpisode() error {
+	if !d.open {
+		return nil
+	}
+	err := d.transitions.append(appendBlank(d.line[:0], len(d.problem.Actions)))
+	d.open = err != nil
+	return err
+}
+
+// Rows reads a run's rows, even while it is running. It reuses the Row and its
+// slices. After an error it stops.
+func Rows(dir string, p *problem.Problem) iter.Seq2[*Row, error] {
+	return func(yield func(*Row, error) bool) {
+		path, c := filepath.Join(dir, TransitionsFile), newColumns(p)
+		f, err := os.Open(path)
+		if err != nil {
+			yield(nil, bad.Input("cannot read the run: %w", err))
+			return
+		}
+		defer f.Close()
+		in, parser := bufio.NewReaderSize(f, maxLine), rowParser{columns: c, values: make([]float64, len(c.names))}
+		for number := 1; ; number++ {
+			line, err := in.ReadSlice('\n')
+			if errors.Is(err, io.EOF) {
+				if line = c.mend(line); line == nil || number == 1 {
+					return
+				}
+				err = nil
+			}
+			text := strings.TrimRight(string(line), "\r\n")
+			switch {
+			case err != nil:
+			case number == 1 && text != c.header():
+				err = errors.New("the header should be " + c.header())
+			case number == 1 || text == "":
+				continue
+			default:
+				err = parser.parse(text)
+			}
+			if err != nil {
+				yield(nil, bad.Input("%s:%d: %w", path, number, err))
+				return
+			}
+			if !yield(&parser.row, nil) {
+				return
+			}
+		}
+	}
+}
+
+type rowParser struct {
+	columns
+	row    Row
+	values []float64
+	seq    int64
+	rest   string
+	err    error
+}
+
+func (p *rowParser) cell() (cell string) {
+	cell, p.rest, _ = strings.Cut(p.rest, ",")
+	return cell
+}
+
+func (p *rowParser) number(required bool) float64 {
+	cell := p.cell()
+	if cell == "" && !required {
+		return math.NaN()
+	}
+	v, err := strconv.ParseFloat(cell, 64)
+	if p.err == nil && (err != nil || required && v-v != 0) {
+		p.err = errors.New(strconv.Quote(cell[:min(len(cell), 40)]) + " is not a number")
+	}
+	return v
+}
+
+func (p *rowParser) parse(line string) error {
+	if cells, want := strings.Count(line, ",")+1, p.measured()+p.acted(); cells != want {
+		return errors.New("the line has " + strconv.Itoa(cells) + " cells, not " + strconv.Itoa(want))
+	}
+	p.rest = line
+	r, free := &p.row, p.values
+	numbers := func(n int, required bool) []float64 {
+		values := free[:n:n]
+		free = free[n:]
+		for i := range values {
+			values[i] = p.number(required)
+		}
+		return values
+	}
+	r.Episode, r.Step, r.Seq = int(p.number(true)), int(p.number(true)), nil
+	if cell := p.cell(); cell != "" && p.err == nil {
+		p.seq, p.err = strconv.ParseInt(cell, 10, 64)
+		r.Seq = &p.seq
+	}
+	r.Time = p.number(false)
+	r.State, r.Disturbance, r.Setpoint = numbers(p.counts[0], true), numbers(p.counts[1], true), numbers(p.counts[2], true)
+	acted := !strings.HasPrefix(p.rest, ",")
+	if r.Action = numbers(p.counts[3], acted); !acted {
+		r.Action = nil
+	}
+	r.Reward, r.Terminated, r.Source, r.Policy = p.number(false), p.cell() == "1", p.cell(), p.cell()
+	r.Expected, r.Novelty, r.PlanMS = p.number(false), p.number(false), p.number(false)
+	return p.err
+}

@@ -1,0 +1,324 @@
+package logs
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/table"
+	"github.com/wary/wary/problem"
+)
+
+const day = 24 * 60 * 60
+
+// Times between rows, in units of the log's interval. Jitter of half an
+// interval is common, and a lost row makes 2.
+const (
+	gapAbove    = 1.75
+	repeatBelow = 0.25
+)
+
+// noTime, as log.time, says that no column is the time.
+const noTime = "none"
+
+var (
+	unitSeconds = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": day}
+	unitNames   = map[string]string{
+		"ns": "ns", "nanosecond": "ns", "us": "us", "μs": "us", "usec": "us", "micro": "us", "microsecond": "us",
+		"ms": "ms", "msec": "ms", "milli": "ms", "millisecond": "ms", "s": "s", "sec": "s", "second": "s",
+		"min": "min", "minute": "min", "h": "h", "hr": "h", "hour": "h", "d": "d", "day": "d",
+	}
+	timeWords = []string{"time", "timestamp", "datetime", "date", "elapsed", "seconds", "millis", "temps", "zeit", "zeitstempel", "uhrzeit", "datum", "tiempo", "tempo", "tijd"}
+	wordEdge  = regexp.MustCompile(`(\p{Ll})(\p{Lu})|(\pL)(\d)`)
+	word      = regexp.MustCompile(`[\pL\pM]+|\d+`)
+)
+
+// words splits a heading such as "elapsedTime_ms" into folded words.
+func words(heading string) []string {
+	list := word.FindAllString(wordEdge.ReplaceAllString(heading, "$1$3 $2$4"), -1)
+	for i, w := range list {
+		list[i] = table.Fold(w)
+	}
+	return list
+}
+
+func timeUnit(word string) string {
+	word = table.Fold(word)
+	return cmp.Or(unitNames[word], unitNames[strings.TrimSuffix(word, "s")])
+}
+
+// timeLikeness ranks a column as the time; 0 is not at all.
+func timeLikeness(h table.Heading) int {
+	list := words(h.Stem)
+	named := slices.ContainsFunc(list, func(w string) bool { return slices.Contains(timeWords, w) })
+	lone := len(list) == 1 || len(list) == 2 && timeUnit(list[1]) != ""
+	switch {
+	case h.Form == table.Stamp:
+		return 6
+	case h.Form == table.Clock:
+		return 5
+	case h.Form == table.Missing, h.Form == table.Number && h.Unit != "" && timeUnit(h.Unit) == "" && !named:
+		return 0
+	case h.Form == table.Number && named && lone:
+		return 4
+	case h.Form == table.Number && lone && list[0] == "t" && (h.Stem[0] == 't' || len(list) == 2 && len(list[1]) > 1 || timeUnit(h.Unit) != ""):
+		return 3
+	case h.Form == table.Date, h.Form == table.Number && named:
+		return 2
+	case named && lone:
+		return 1
+	}
+	return 0
+}
+
+// timeColumns are the column of times and, where they are apart, of dates.
+type timeColumns struct {
+	main, date *table.Column
+	guessed    bool          // log.time does not name it
+	suspect    *table.Column // failing these, a first column with no name
+}
+
+func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) {
+	headings, main := f.table.Headings, -1
+	switch s.Time {
+	case noTime:
+	case "":
+		best := 0
+		for i, h := range headings {
+			if rank := timeLikeness(h); rank > best && !f.isAsked(i) {
+				main, best, times.guessed = i, rank, true
+			}
+		}
+	default:
+		if main, err = f.need("log.time", s.Time); err != nil {
+			return times, err
+		}
+	}
+	if main < 0 {
+		i := slices.IndexFunc(headings, func(h table.Heading) bool { return h.Form != table.Missing })
+		if s.Time == "" && i >= 0 && headings[i].Name == "" && headings[i].Form == table.Number && !f.isAsked(i) {
+			times.suspect = f.ask(i, table.Times, o.From, o.To)
+		}
+		return times, nil
+	}
+	beside := func(form table.Form) int {
+		for _, i := range []int{main - 1, main + 1} {
+			if i >= 0 && i < len(headings) && headings[i].Form == form {
+				return i
+			}
+		}
+		return -1
+	}
+	date := -1
+	if form, clock := headings[main].Form, beside(table.Clock); form == table.Date && clock >= 0 {
+		main, date = clock, main
+	} else if form == table.Clock {
+		date = beside(table.Date)
+	}
+	times.main = f.ask(main, table.Times, o.From, o.To)
+	if date >= 0 {
+		times.date = f.ask(date, table.Times, o.From, o.To)
+	}
+	return times, nil
+}
+
+// setTime converts the time columns to seconds.
+func (f *file) setTime(times timeColumns, s problem.Log) error {
+	c, date := times.main, cmp.Or(times.date, new(table.Column))
+	if times.suspect != nil && isRegular(times.suspect.Values) {
+		if s := spreadOf(slices.Values(times.suspect.Values)); s.widest > gapAbove*typicalInterval(times.suspect.Values, nil) {
+			f.warnf("%s runs like a time and has gaps, which end no episode unless you set log.time = %d", f.table.Describe(times.suspect.Index), times.suspect.Index+1)
+		}
+	}
+	if c == nil {
+		return nil
+	}
+	if times.guessed && c.Form <= table.Number {
+		// A name alone does not make a clock: "cycle time" may be a measurement.
+		if rises, falls, _ := trend(c.Values, nil); rises+falls == 0 || min(rises, falls)*4 > rises+falls {
+			f.warnf("%s does not run like a time, so rows count as one step apart; log.time decides it", f.table.Describe(c.Index))
+			return nil
+		}
+	}
+	if err := cmp.Or(c.Bad, date.Bad, c.Doubt, date.Doubt); err != nil {
+		return err
+	}
+	f.time, f.clock = c.Values, "time from "+f.table.Describe(c.Index)
+	scale := 1.0
+	if c.Form == table.Number {
+		if f.unit = s.TimeUnit; f.unit == "" {
+			f.unit = f.guessUnit(c)
+		}
+		scale, f.clock = unitSeconds[f.unit], f.clock+", in "+f.unit
+	} else if c.Short && times.date == nil {
+		if s.TimeUnit == "s" || strings.Contains(strings.ToLower(f.table.Headings[c.Index].Name+f.table.Headings[c.Index].Unit), "m:s") {
+			scale = 1.0 / 60
+		} else if s.TimeUnit == "" {
+			f.warnf(`took the times in %s as hours:minutes; log.time_unit = "s" makes them minutes:seconds, and "min" confirms it`, f.table.Describe(c.Index))
+		}
+	}
+	midnights, last := 0.0, math.NaN()
+	for r, t := range f.time {
+		if times.date != nil {
+			t += date.Values[r]
+		} else if c.Form == table.Clock && !math.IsNaN(t) {
+			// Only a short way across midnight is a rollover; an elapsed time that resets is not.
+			const near = day / 4
+			if jump := t - last; max(t, last) < day && math.Abs(jump) > day-near {
+				midnights -= math.Copysign(day, jump)
+			}
+			last = t
+		}
+		if f.time[r] = (t + midnights) * scale; math.Abs(f.time[r]) > table.MaxValue {
+			return bad.Input("%s, line %d, %s: %g is too large for a time", f.path, f.frame.Line[r], f.table.Describe(c.Index), t)
+		}
+	}
+	return nil
+}
+
+var titleInterval = regexp.MustCompile(`(\d+(?:\.\d+)?) ?(\pL+)`)
+
+// guessUnit finds the unit of numeric times from the heading, from their size
+// if they count from 1970, or from an interval that a title states.
+func (f *file) guessUnit(c *table.Column) string {
+	h := f.table.Headings[c.Index]
+	if unit := timeUnit(h.Unit); unit != "" {
+		return unit
+	}
+	if list := words(h.Name); len(list) > 0 && timeUnit(list[len(list)-1]) != "" {
+		return timeUnit(list[len(list)-1])
+	}
+	first := c.Values[max(0, slices.IndexFunc(c.Values, isSet))]
+	for _, unit := range []string{"ms", "us", "ns"} {
+		if since1970 := first * unitSeconds[unit]; since1970 > 1e9 && since1970 < 4e9 {
+			return unit
+		}
+	}
+	interval := typicalInterval(c.Values, nil)
+	for _, title := range f.table.Titles {
+		for _, m := range titleInterval.FindAllStringSubmatch(title, -1) {
+			if stated, _ := strconv.ParseFloat(m[1], 64); stated == interval && timeUnit(m[2]) != "" {
+				return timeUnit(m[2])
+			}
+		}
+	}
+	const year2000, year2050 = 36526, 54789
+	if first > year2000 && first < year2050 && interval < 1 {
+		f.warnf(`took %s as seconds, though %g could be a spreadsheet's date; log.time_unit = "d" or "s" decides it`, f.table.Describe(c.Index), first)
+	}
+	return "s"
+}
+
+func isSet(v float64) bool { return !math.IsNaN(v) }
+
+// trend counts how often values rise, fall and stay from row to row within episodes.
+func trend(values []float64, episode *table.Column) (rises, falls, stays int) {
+	for r := 1; r < len(values); r++ {
+		switch d := values[r] - values[r-1]; {
+		case episode != nil && episode.Values[r] != episode.Values[r-1]:
+		case d > 0:
+			rises++
+		case d < 0:
+			falls++
+		case d == 0:
+			stays++
+		}
+	}
+	return rises, falls, stays
+}
+
+// isRegular reports whether values mostly rise by the same amount, as a time or a counter does.
+func isRegular(values []float64) bool {
+	interval, even := typicalInterval(values, nil), 0
+	for r := 1; r < len(values); r++ {
+		if math.Abs(values[r]-values[r-1]-interval) < 0.2*interval {
+			even++
+		}
+	}
+	return len(values) > 3 && even*5 >= 4*(len(values)-1)
+}
+
+func (f *file) newestFirst() bool {
+	rises, falls, _ := trend(f.time, f.episode)
+	return falls > rises
+}
+
+// typicalInterval returns the mean time between rows, leaving out gaps and
+// repeats, as the roundest number that the jitter allows; or 0.
+func typicalInterval(time []float64, episode *table.Column) float64 {
+	steps := make([]float64, 0, len(time))
+	for r := 1; r < len(time); r++ {
+		if d := math.Abs(time[r] - time[r-1]); d > 0 && !math.IsInf(d, 0) && (episode == nil || episode.Values[r] == episode.Values[r-1]) {
+			steps = append(steps, d)
+		}
+	}
+	if len(steps) == 0 {
+		return 0
+	}
+	slices.Sort(steps)
+	median := steps[(len(steps)-1)/2]
+	steps = slices.DeleteFunc(steps, func(d float64) bool { return d < repeatBelow*median || d > gapAbove*median })
+	mean, sd := stat.PopMeanStdDev(steps, nil)
+	slack := max(0.001*mean, min(0.01*mean, sd), min(0.03*mean, 3*sd/math.Sqrt(float64(len(steps)))))
+	for digits := 1; digits <= 4; digits++ {
+		if round := roundTo(mean, digits); math.Abs(round-mean) <= slack {
+			return round
+		}
+	}
+	return median
+}
+
+func roundTo(v float64, digits int) float64 {
+	round, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return round
+}
+
+// pace sets the file's interval and its rows to a step, and returns the step.
+func (f *file) pace(step float64) (float64, error) {
+	// A logger that sleeps for its period runs a few percent slow.
+	const sameStep, wholeRatio = 0.1, 0.02
+	const longestStep = 1e8 // as in a problem file
+
+	f.ratio = 1
+	if f.time == nil {
+		return step, nil
+	}
+	if rises, _, stays := trend(f.time, f.episode); stays > rises/2 {
+		return 0, bad.Input("%s: %d of %d rows repeat the time above them (%s); set log.time to a finer column, or to %q if the rows are one step apart",
+			f.path, stays, f.rows, f.clock, noTime)
+	}
+	if f.interval = typicalInterval(f.time, f.episode); f.interval > longestStep {
+		return 0, bad.Input("%s: its rows are %s apart (%s), and a step is at most %s; check log.time and log.time_unit",
+			f.path, seconds(f.interval), f.clock, seconds(longestStep))
+	}
+	if f.interval == 0 || step == 0 {
+		return cmp.Or(step, f.interval), nil
+	}
+	hint := ""
+	if f.unit != "" {
+		hint = fmt.Sprintf(", or log.time_unit if the times are not in %s (a spreadsheet's dates are in d)", f.unit)
+	}
+	switch ratio := step / f.interval; {
+	case ratio < 1-sameStep:
+		return 0, bad.Input("%s: its rows are %s apart, so it cannot give a step of %s; set step = %g or more%s",
+			f.path, seconds(f.interval), seconds(step), f.interval, hint)
+	case ratio > float64(f.rows):
+		return 0, bad.Input("%s: its %s, %s apart, span less than one step of %s; set a shorter step%s",
+			f.path, count(f.rows, "row"), seconds(f.interval), seconds(step), hint)
+	case math.Abs(ratio-math.Round(ratio)) <= wholeRatio*ratio:
+		f.ratio = math.Round(ratio)
+	case ratio > 1+sameStep:
+		f.ratio = ratio
+		f.warnf("a step is %.4g rows, so states are interpolated, which smooths them; a multiple of %s avoids that", ratio, seconds(f.interval))
+	default:
+		f.warnf("rows are %s apart, and count as one step of %s", seconds(f.interval), seconds(step))
+	}
+	return step, nil
+}

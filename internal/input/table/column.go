@@ -1,0 +1,251 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wary/wary/internal/base/bad"
+)
+
+// A Kind says what to make of a column's cells.
+type Kind int
+
+const (
+	Numbers Kind = iota
+	Times        // numbers as they are; dates and clocks in seconds
+	Labels       // a count that rises whenever the text changes; an empty cell is no change
+)
+
+// A Column asks [Table.Read] for one column, and receives it.
+type Column struct {
+	Index    int
+	Kind     Kind
+	From, To int // the rows in which a bad cell matters
+
+	Values []float64 // one for each row; NaN where the cell is missing or bad
+	Form   Form      // of the cells in Values, for Numbers and Times
+	Short  bool      // every time is like 12:30, taken as hours and minutes
+	Bad    error     // the first bad cell
+	Doubt  error     // set if the file can be read in two ways
+	Guess  Settings  // the likelier way, which Values follows
+}
+
+type columnReader struct {
+	*Column
+	t      *Table
+	badRow int
+	codes  []float64 // the numbers among Settings.Missing
+
+	mark           byte    // decimal mark; 0 until a cell or a setting decides it
+	vote           int     // of the cell that decided it
+	points, commas []int32 // rows that wait for the mark
+	example        place   // the first cell that waits for the mark, or for the order
+
+	times timeParser
+	order string    // of day and month; empty until decided
+	mdy   []float64 // the other reading of Values, while it is not
+
+	label string
+	count float64
+}
+
+type place struct {
+	cell string
+	line int
+}
+
+func newColumnReader(t *Table, c *Column, rows int) *columnReader {
+	c.Values = make([]float64, 0, rows)
+	r := &columnReader{Column: c, t: t, order: t.settings.DateOrder}
+	if t.settings.Decimal != "" {
+		r.mark = t.settings.Decimal[0]
+	}
+	for _, word := range t.settings.Missing {
+		if n, ok := parsePlain(word); ok {
+			r.codes = append(r.codes, n.value)
+		}
+	}
+	return r
+}
+
+func (c *columnReader) marksMissing(cell string) bool {
+	return slices.ContainsFunc(c.t.settings.Missing, func(word string) bool { return strings.EqualFold(word, cell) })
+}
+
+func (c *columnReader) add(cell string, line int) {
+	value, fault := math.NaN(), ""
+	if c.Kind == Labels {
+		value = c.nextLabel(cell)
+	} else if n, ok := c.plainOrAny(cell); ok {
+		if c.Kind == Times || !slices.Contains(c.codes, n.value) {
+			value, fault = c.number(n, place{cell, line})
+		}
+	} else if !isMissing(cell) && !c.marksMissing(cell) {
+		fault = "is not a number; correct it or, to skip such rows, list it in log.missing"
+		if c.Kind == Times {
+			value, fault = c.time(place{cell, line})
+		}
+	}
+	if row := len(c.Values); fault != "" && c.Bad == nil && row >= c.From && row < c.To {
+		c.Bad, c.badRow = c.errorAt(place{cell, line}, fault), row
+	}
+	c.Values = append(c.Values, value)
+	if c.mdy != nil && len(c.mdy) < len(c.Values) {
+		c.mdy = append(c.mdy, value)
+	}
+}
+
+// plainOrAny spares a column of dates the slower spellings of numbers.
+func (c *columnReader) plainOrAny(cell string) (number, bool) {
+	if c.Form > Number {
+		return parsePlain(cell)
+	}
+	return parseNumber(cell)
+}
+
+func (c *columnReader) errorAt(at place, fault string) error {
+	return bad.Input("%s, line %d, %s: %s %s", c.t.Path, at.line, c.t.Describe(c.Index), quote(at.cell), fault)
+}
+
+const mixedForms = "is not written like the times above it; write them all in one way"
+
+func (c *columnReader) number(n number, at place) (value float64, fault string) {
+	if c.Form > Number {
+		return math.NaN(), mixedForms
+	}
+	c.Form = Number
+	switch {
+	case math.Abs(n.value) > MaxValue:
+		return math.NaN(), "is too large for a measurement; if it marks an overload, list it in log.missing"
+	case n.mark == 0, n.mark == c.mark:
+	case n.mark == '.' && c.t.workbook: // stored numbers have a point in every locale
+	case c.mark == 0 && !n.doubtful:
+		c.mark, c.vote = n.mark, n.vote()
+	case c.mark == 0 && n.mark == '.':
+		c.points = append(c.points, int32(len(c.Values)))
+	case c.mark == 0:
+		if c.commas == nil {
+			c.example = at
+		}
+		c.commas = append(c.commas, int32(len(c.Values)))
+	case n.doubtful:
+		return thousands(n.value), ""
+	default:
+		return math.NaN(), fmt.Sprintf("does not fit the decimal mark %q, which log.decimal or the rows above it set; use one mark throughout", string(c.mark))
+	}
+	return n.value, ""
+}
+
+func (c *columnReader) time(at place) (value float64, fault string) {
+	m, ok := c.times.parse(at.cell)
+	switch {
+	case !ok:
+		return math.NaN(), "is not a time; write a number, a clock time such as 13:05:00, or a date such as 2025-03-14 13:05:00"
+	case c.Form == Missing:
+		c.Short = true
+	case c.Form == Number, (c.Form == Clock) != (m.form == Clock):
+		return math.NaN(), mixedForms
+	}
+	c.Form, c.Short = max(c.Form, m.form), c.Short && m.short
+
+	if c.order == "" && m.dmy != m.mdy {
+		switch {
+		case math.IsNaN(m.mdy):
+			c.order, c.mdy = "dmy", nil
+		case math.IsNaN(m.dmy):
+			copy(c.Values, c.mdy)
+			c.order, c.mdy = "mdy", nil
+		case c.mdy == nil:
+			c.mdy, c.example = append(append([]float64{}, c.Values...), m.mdy), at
+		default:
+			c.mdy = append(c.mdy, m.mdy)
+		}
+	}
+	if value = m.dmy; c.order == "mdy" {
+		value = m.mdy
+	}
+	if math.IsNaN(value) {
+		return value, fmt.Sprintf("is not a date in the order %q, which log.date_order or the rows above it set", c.order)
+	}
+	return value, ""
+}
+
+func (c *columnReader) nextLabel(cell string) float64 {
+	if cell != c.label && cell != "" {
+		a, numeric := parsePlain(cell)
+		b, wasNumeric := parsePlain(c.label)
+		sameNumber := numeric && wasNumeric && a.value == b.value && a.mark != b.mark && a.value == math.Trunc(a.value) // 1 and 1.0
+		if !sameNumber && Fold(cell) != Fold(c.label) {
+			c.count++
+		}
+		c.label = strings.Clone(cell)
+	}
+	return c.count
+}
+
+// finish settles what was left waiting, and cuts the column to its first rows.
+func (c *columnReader) finish(rows int) {
+	c.settleMark()
+	c.settleOrder()
+	c.Values = c.Values[:rows]
+	if c.badRow >= rows {
+		c.Bad = nil
+	}
+}
+
+// settleMark reads cells like 1,234 by the rest of their column or, failing
+// that, by the other columns.
+func (c *columnReader) settleMark() {
+	borrowed := c.mark == 0
+	switch {
+	case !borrowed:
+	case c.t.votes < 0:
+		c.mark = ','
+	case c.t.votes == 0 && c.commas != nil:
+		c.mark, c.Guess.Decimal = ',', ","
+		c.Doubt = c.errorAt(c.example, `could have a decimal comma or a thousands comma; set log.decimal = "," or "."`)
+		return
+	default:
+		c.mark = '.'
+	}
+	grouped := c.commas
+	if c.mark == ',' {
+		grouped = c.points
+	}
+	for _, row := range grouped {
+		c.Values[row] = thousands(c.Values[row])
+	}
+	if borrowed && grouped != nil {
+		c.t.warnf("took the marks in %s to group thousands, since other columns have the decimal mark %q; log.decimal decides it",
+			c.t.Describe(c.Index), string(c.mark))
+	}
+}
+
+// settleOrder deals with dates of which none has a day above 12.
+func (c *columnReader) settleOrder() {
+	if c.mdy == nil {
+		return
+	}
+	const setting = `could be day/month or month/day; set log.date_order = "dmy" or "mdy"`
+	dmy, mdy := span(c.Values), span(c.mdy)
+	if math.Abs(dmy-mdy) < 1 && dmy < day {
+		c.t.Warnings = append(c.t.Warnings, c.errorAt(c.example, setting).Error()+" (within one day it changes nothing)")
+		return
+	}
+	c.Doubt, c.Guess.DateOrder = c.errorAt(c.example, setting), "dmy"
+	if mdy < dmy {
+		c.Values, c.Guess.DateOrder = c.mdy, "mdy"
+	}
+}
+
+func span(values []float64) float64 {
+	lo, hi := math.Inf(1), math.Inf(-1)
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			lo, hi = min(lo, v), max(hi, v)
+		}
+	}
+	return hi - lo
+}

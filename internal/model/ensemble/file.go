@@ -1,0 +1,227 @@
+package ensemble
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/nlpodyssey/safetensors"
+
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/disk"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/arx"
+	"github.com/wary/wary/problem"
+)
+
+// docs/model-file.md describes the format.
+const (
+	formatName    = "wary-model"
+	formatVersion = 1
+	maxFileSize   = 256 << 20
+)
+
+// Save writes the model to one safetensors file, which it replaces atomically.
+func (m *Model) Save(path string) error {
+	data, err := m.Encode()
+	if err != nil {
+		return err
+	}
+	return disk.Replace(path, data)
+}
+
+// Encode returns the model's file.
+func (m *Model) Encode() ([]byte, error) {
+	w := writer{}
+	variables, n := m.states+m.inputs, &m.norm
+	put(w, "center", n.center, variables)
+	put(w, "scale", n.scale, variables)
+	put(w, "low", n.low, variables)
+	put(w, "high", n.high, variables)
+	put(w, "change", n.change, m.states)
+	put(w, "reward", n.reward, 2)
+	for i, shape := range m.members[0].Layers {
+		var weights []float32
+		for _, net := range m.members {
+			for r := range 1 + shape.In {
+				weights = append(weights, net.Layers[i].Row(r)...)
+			}
+		}
+		put(w, layerName(i), weights, len(m.members), 1+shape.In, shape.Out)
+	}
+	put(w, "residual", m.residual, len(m.members), m.states)
+	put(w, "calibration", slices.Concat(m.calibration...), len(m.calibration), m.states)
+	put(w, "novelty.landmarks", m.coverage.landmarks, len(m.coverage.landmarks)/m.lagAt(1), m.lagAt(1))
+	put(w, "novelty.scale", []float64{m.coverage.radius, m.coverage.usual}, 2)
+	if b := m.baseline; b != nil {
+		put(w, "baseline.center", b.Center, variables)
+		put(w, "baseline.scale", b.Scale, variables)
+		put(w, "baseline.weights", b.W, 1+b.Lags*variables, m.states)
+	}
+	prints := m.fingerprints()
+	put(w, "fingerprints", prints, len(prints))
+	w.sample(m.Sample())
+
+	training, err := json.Marshal(m.training)
+	if err != nil {
+		return nil, err
+	}
+	return safetensors.Serialize(w, map[string]string{
+		"format": formatName, "version": strconv.Itoa(formatVersion),
+		"problem": string(m.problem.TOML()), "training": string(training),
+	})
+}
+
+func layerName(i int) string { return "layer." + strconv.Itoa(i) }
+
+func (w writer) sample(d *series.Data) {
+	var states, inputs, rewards []float64
+	var episodes []uint64
+	for i, e := range d.Episodes {
+		steps, terminated := d.Steps(i), uint64(0)
+		if e.Terminated {
+			terminated = 1
+		}
+		if e.Reward == nil {
+			e.Reward = slices.Repeat([]float64{math.NaN()}, steps)
+		}
+		states, inputs, rewards = append(states, e.State...), append(inputs, e.Input...), append(rewards, e.Reward...)
+		episodes = append(episodes, uint64(steps), terminated)
+	}
+	put(w, "sample.episodes", episodes, len(d.Episodes), 2)
+	put(w, "sample.state", states, len(states)/d.States, d.States)
+	put(w, "sample.input", inputs, len(rewards), d.Inputs)
+	put(w, "sample.reward", rewards, len(rewards))
+}
+
+// Load reads a file that Save wrote.
+func Load(path string) (*Model, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, bad.Input("cannot read the model: %w", err)
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
+		return nil, bad.Input("%s: a model file may be at most %d MB", path, maxFileSize>>20)
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize))
+	if err != nil {
+		return nil, bad.Input("cannot read the model: %w", err)
+	}
+	m, err := Decode(data)
+	if err != nil {
+		return nil, bad.Input("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// Decode reads a model's file, and trusts nothing in it.
+func Decode(data []byte) (*Model, error) {
+	r, meta, err := newReader(data)
+	if err != nil {
+		return nil, errors.New("not a model file, or cut short; wary fit --out and wary run --out write them")
+	}
+	if meta["format"] != formatName {
+		return nil, errors.New("a safetensors file, but not a wary model")
+	}
+	if version, err := strconv.Atoi(meta["version"]); err != nil || version < 1 {
+		return nil, fmt.Errorf("the model is damaged: its format version is %.20q", meta["version"])
+	} else if version > formatVersion {
+		return nil, fmt.Errorf("the model has format version %d, and this wary reads up to %d; upgrade wary", version, formatVersion)
+	}
+	m, err := r.model(meta)
+	if err != nil {
+		return nil, fmt.Errorf("the model is damaged: %w", err)
+	}
+	return m, nil
+}
+
+func (r *reader) model(meta map[string]string) (*Model, error) {
+	var t Training
+	if err := json.Unmarshal([]byte(meta["training"]), &t); err != nil {
+		return nil, fmt.Errorf("training: %w", err)
+	}
+	p, err := problem.Parse("problem", []byte(meta["problem"]))
+	if err == nil {
+		p, err = p.Complete()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.Model.History == 0 || len(p.States) == 0 || len(p.Actions) == 0 || t.Rollout < 1 || t.Rollout > 256 {
+		return nil, errors.New("its history, variables or rollout length are missing")
+	}
+	m := blank(p, p.Model.History, t)
+	variables, members := m.states+m.inputs, p.Model.Members
+	m.norm = normaliser{
+		center: get[float64](r, "center", finite, variables), scale: get[float64](r, "scale", positive, variables),
+		low: get[float64](r, "low", finite, variables), high: get[float64](r, "high", finite, variables),
+		change: get[float64](r, "change", positive, m.states), reward: get[float64](r, "reward", finite, 2),
+	}
+	m.residual = get[float32](r, "residual", positive, members, m.states)
+	m.calibration = slices.Collect(slices.Chunk(get[float64](r, "calibration", positive, -1, m.states), m.states))
+	m.coverage.landmarks = get[float32](r, "novelty.landmarks", finite, -1, m.lagAt(1))
+	scale := get[float64](r, "novelty.scale", positive, 2)
+	m.sketch = get[uint64](r, "fingerprints", nil, -1)
+	if _, ok := r.tensors["baseline.weights"]; ok {
+		b := &arx.Model{
+			Angle: m.isAngle, W: get[float64](r, "baseline.weights", finite, -1, m.states),
+			Center: get[float64](r, "baseline.center", finite, variables), Scale: get[float64](r, "baseline.scale", positive, variables),
+		}
+		b.Lags = len(b.W) / m.states / variables
+		r.require(b.Lags > 0 && len(b.W) == (1+b.Lags*variables)*m.states, "baseline.weights")
+		m.baseline = b
+	}
+	m.data = r.sample(m.states, m.inputs)
+	r.require(m.norm.reward == nil || m.norm.reward[1] > 0, "reward")
+	r.require(m.features() <= maxFeatures, layerName(0))
+	layers := r.layers(m)
+	if r.err != nil {
+		return nil, r.err
+	}
+	m.coverage.radius, m.coverage.usual = scale[0], scale[1]
+
+	for range members {
+		net := m.newNet()
+		for i := range net.Layers {
+			for row := range 1 + net.Layers[i].In {
+				layers[i] = layers[i][copy(net.Layers[i].Row(row), layers[i]):]
+			}
+		}
+		m.members = append(m.members, net)
+	}
+	return m, nil
+}
+
+// layers reads the weights before any network is made, so that a small file
+// cannot claim a great deal of memory.
+func (r *reader) layers(m *Model) (weights [][]float32) {
+	shape, in := m.problem.Model, m.features()
+	for i, out := range shape.Hidden {
+		weights, in = append(weights, get[float32](r, layerName(i), finite, shape.Members, 1+in, out)), out
+	}
+	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+m.features()+in, m.outputs))
+}
+
+func (r *reader) sample(states, inputs int) *series.Data {
+	d := &series.Data{States: states, Inputs: inputs}
+	state, input := get[float64](r, "sample.state", finite, -1, states), get[float64](r, "sample.input", finite, -1, inputs)
+	reward := get[float64](r, "sample.reward", func(v float64) bool { return !math.IsInf(v, 0) }, len(input)/inputs)
+	for e := range slices.Chunk(get[uint64](r, "sample.episodes", nil, -1, 2), 2) {
+		if !r.require(e[0] <= uint64(len(reward)) && e[0] < uint64(len(state)/states), "sample.episodes") {
+			break
+		}
+		n := int(e[0])
+		d.Episodes = append(d.Episodes, series.Episode{
+			State: slices.Clip(state[:(n+1)*states]), Input: slices.Clip(input[:n*inputs]), Reward: slices.Clip(reward[:n]), Terminated: e[1] != 0,
+		})
+		state, input, reward = state[(n+1)*states:], input[n*inputs:], reward[n:]
+	}
+	r.require(d.Len() > 0, "sample.episodes")
+	return d
+}

@@ -1,0 +1,121 @@
+package ensemble
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/arx"
+	"github.com/wary/wary/problem"
+)
+
+// Options are the settings of a fit that are not the problem's.
+type Options struct {
+	Seed           uint64
+	Pool           *pool.Pool
+	Reward, Ending bool               // learn these heads too
+	AtStep         int                // recorded in Training
+	Progress       func(done float64) // from 0 to 1; may be nil
+}
+
+// MinRows is the fewest transitions from which Fit can spare some to validate.
+const MinRows = 20
+
+// The steps in a rollout that validation scores, and in one that Fit trains on.
+const judged, longRollout = 20, 50
+
+var errDiverged = errors.New("the fit diverged; look for wild values in the data")
+
+// Fit makes the best model that it can of a fixed set of data. It chooses the
+// history and when to stop on held-out blocks of time, calibrates its bands on
+// them, and then learns from them too. The problem must be complete.
+func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*Model, error) {
+	rows := d.Len()
+	if rows < MinRows {
+		return nil, bad.Input("there are %d transitions, and a fit needs at least %d", rows, MinRows)
+	}
+	progress := func(from, to float64) func(float64) {
+		return func(done float64) {
+			if o.Progress != nil {
+				o.Progress(from + done*(to-from))
+			}
+		}
+	}
+	history, err := chooseHistory(ctx, p, d, o, true, progress(0, 0.3))
+	if err != nil {
+		return nil, err
+	}
+	m := blank(p, history, Training{
+		Rows: rows, Chosen: rows, Rollout: longRollout, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Careful: true,
+	})
+	if err := m.prepare(d); err != nil {
+		return nil, err
+	}
+	all := allStarts(d, warmUp(d, history))
+	v := m.newValidator(ctx, o, d, all, batchSize(rows))
+	if _, err := v.teach(lesson{updates: 200, rollout: 1, first: 2e-3, last: 2e-3}, 10, progress(0.3, 0.35)); err != nil {
+		return nil, err
+	}
+	rollouts := lesson{updates: 60, rollout: longRollout, first: 5e-3, last: 5e-3}
+	rounds, err := v.teach(rollouts, 20, progress(0.35, 0.7))
+	if err != nil {
+		return nil, err
+	}
+	trusted := v.chooseTrusted()
+	m.survey(o.Pool, d, all)
+	m.calibrate(o.Pool, d, v.held)
+
+	rollouts.updates, rollouts.last = rollouts.updates*max(rounds, 5), 0
+	if err := v.conclude(rollouts, all, trusted); err != nil {
+		return nil, err
+	}
+	m.baseline = arx.Fit(d, m.isAngle)
+	defer progress(0, 1)(1)
+	return m, m.finish(o.Pool, d, all)
+}
+
+func batchSize(rows int) int {
+	if rows > 10_000 {
+		return 64
+	}
+	return 32
+}
+
+// prepare measures the data, and refuses a model that would be too large to train.
+func (m *Model) prepare(d *series.Data) error {
+	if m.features() > maxFeatures {
+		return bad.Input("a history of %d rows makes %d inputs to each network, and the limit is %d; lower model.history",
+			m.history, m.features(), maxFeatures)
+	}
+	m.measure(d)
+	for _, v := range slices.Concat(m.norm.scale, m.norm.change, m.norm.reward) {
+		if !(v < math.MaxFloat64) {
+			return bad.Input("the data holds values too large to learn from")
+		}
+	}
+	for s := range m.problem.States { // a range that the data refutes would distort every rollout
+		state := &m.problem.States[s]
+		if low, high := series.Possible(state.Range, m.Span(s)); !state.Angle && (m.norm.low[s] < low || m.norm.high[s] > high) {
+			state.Range = nil
+		}
+	}
+	return nil
+}
+
+const maxFeatures = 4096
+
+// finish checks the weights and takes the measurements that go with them.
+func (m *Model) finish(p *pool.Pool, d *series.Data, starts []start) error {
+	for _, net := range m.members {
+		if slices.ContainsFunc(net.W, func(w float32) bool { return w-w != 0 }) {
+			return errDiverged
+		}
+	}
+	m.data = d
+	m.survey(p, d, starts)
+	return nil
+}

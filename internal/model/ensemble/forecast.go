@@ -1,0 +1,142 @@
+package ensemble
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/nn"
+)
+
+// A Row names row T of an episode.
+type Row struct{ Episode, T int }
+
+// A Forecast holds the states that follow a row, each slice [step][state].
+type Forecast struct {
+	Members   [][]float64 // each member's path without noise
+	Mean      []float64   // of those paths
+	Epistemic []float64   // their variance
+	Aleatoric []float64   // the variance of particles about their member's path
+	Band      []float64   // half the width of the calibrated 90% band about the mean
+}
+
+// Forecast follows each row for up to so many steps, under its episode's
+// inputs. It reads no state after the row.
+func (m *Model) Forecast(p *pool.Pool, d *series.Data, rows []Row, steps int) []Forecast {
+	starts := make([]start, len(rows))
+	for i, r := range rows {
+		starts[i] = start{int32(r.Episode), int32(r.T), int32(d.Steps(r.Episode))}
+	}
+	particles := 8
+	if len(rows) < 16 {
+		particles = MaxRows
+	}
+	return m.forecast(p, d, starts, steps, particles)
+}
+
+// forecast gives each start so many rows of a rollout, of which the first has
+// no noise. With one particle it finds the mean and epistemic variance alone.
+func (m *Model) forecast(p *pool.Pool, d *series.Data, starts []start, steps, particles int) []Forecast {
+	all := make([]Forecast, len(starts))
+	each := MaxRows / particles
+	rollouts := make([]*Rollout, p.Workers())
+	p.Do((len(starts)+each-1)/each, pool.Func(func(worker, task int) {
+		if rollouts[worker] == nil {
+			rollouts[worker] = m.NewRollout(1, false)
+		}
+		from, to := task*each, min((task+1)*each, len(starts))
+		for i, at := range starts[from:to] {
+			size := min(steps, int(at.end-at.t)) * m.states
+			f := &all[from+i]
+			room := slices.Collect(slices.Chunk(make([]float64, (4+len(m.members))*size), max(size, 1)))
+			if size > 0 {
+				f.Mean, f.Epistemic, f.Aleatoric, f.Band, f.Members = room[0], room[1], room[2], room[3], room[4:]
+			}
+		}
+		for member := range m.members {
+			rollouts[worker].follow(member, d, starts[from:to], all[from:to], particles, seed.Mix(seed.Forecast, task, member))
+		}
+		for i := from; i < to; i++ {
+			m.summarise(&all[i])
+		}
+	}))
+	return all
+}
+
+// follow adds one member's part to the forecasts.
+func (r *Rollout) follow(member int, d *series.Data, starts []start, into []Forecast, particles int, key uint64) {
+	r.begin(nn.Pad(len(starts)*particles), member)
+	var noise []float32
+	var ids []uint32
+	if particles > 1 {
+		noise, ids = kernel.Make(len(r.z)), make([]uint32, len(r.z))
+		for i := range ids {
+			ids[i] = uint32(2 * i)
+		}
+	}
+	steps := 0
+	for _, f := range into {
+		steps = max(steps, len(f.Mean)/r.states)
+	}
+	turns := make([]float64, len(starts)*r.states)
+	for row := range r.rows {
+		i := min(row/particles, len(starts)-1)
+		r.load(row, starts[i].window(d), int(starts[i].t))
+		for _, s := range r.angles {
+			angle := d.State(int(starts[i].episode), int(starts[i].t))[s]
+			turns[i*r.states+s] = angle - Wrap(angle)
+		}
+	}
+	r.fence()
+	for k := range steps {
+		for row := range r.rows {
+			if at := starts[min(row/particles, len(starts)-1)]; int(at.t)+k < int(at.end) {
+				r.loadInput(row, at.window(d), int(at.t)+k)
+			}
+		}
+		change := r.predict()
+		if noise != nil {
+			kernel.Normal(noise, ids, seed.Mix(key, k))
+			for s := range r.states {
+				for i := range starts {
+					r.line(noise, s)[i*particles] = 0
+				}
+			}
+			kernel.MulAdd(change, r.deviations(), noise, change)
+		}
+		r.move(change)
+		for i, f := range into {
+			for s := 0; s < r.states && k*r.states < len(f.Mean); s++ {
+				z, scale := r.line(r.z, s)[i*particles:][:particles], r.norm.scale[s]
+				f.Members[member][k*r.states+s] = r.origin[s] + turns[i*r.states+s] + scale*float64(z[0])
+				var variance float64
+				if k == 0 && noise != nil { // known exactly
+					variance = math.Pow(float64(r.line(r.std, s)[i*particles])*r.norm.change[s], 2)
+				} else {
+					for _, v := range z[1:] {
+						miss := scale * float64(v-z[0])
+						variance += miss * miss / float64(particles-1)
+					}
+				}
+				f.Aleatoric[k*r.states+s] += variance / float64(len(r.members))
+			}
+		}
+	}
+}
+
+// normal90 is the half width of a standard normal's central 90%.
+const normal90 = 1.6448536269514722
+
+func (m *Model) summarise(f *Forecast) {
+	for j := range f.Mean {
+		var spread moments
+		for _, path := range f.Members {
+			spread.add(path[j])
+		}
+		f.Mean[j], f.Epistemic[j] = spread.mean, spread.variance()
+		f.Band[j] = normal90 * math.Sqrt(f.Epistemic[j]+f.Aleatoric[j]) * m.widening(1+j/m.states, j%m.states)
+	}
+}

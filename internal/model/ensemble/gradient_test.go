@@ -1,0 +1,88 @@
+package ensemble
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/wary/wary/internal/base/kernel"
+)
+
+// The loss weights each step's and each state's squared error by a running
+// figure. Whatever those weights are, its gradient must be a positive mixture of
+// the errors' own gradients, which finite differences give.
+func TestRolloutGradient(t *testing.T) {
+	defer kernel.Use("go")()
+	const rollout, h = 4, 0.01
+	d := spin(1, 1, 9, 9, 9, 9) // some rollouts run off an episode's end
+	for _, history := range []int{1, 2, 4} {
+		p := rotor(t, "model.noise=none", "model.hidden=[5,4]", "learn.updates=1", fmt.Sprint("model.history=", history))
+		m := roughen(refit(t, p, d, nil, Options{}))
+		net := m.members[0]
+		l := m.newLearner(net, rand.New(rand.NewPCG(1, 0)), kernel.Lanes, rollout)
+		l.use(d, allStarts(d, 0))
+		l.draw(0)
+		l.gradient(rollout)
+		grad := net.Clone()
+		copy(grad.W, l.adam.Grad)
+
+		errorsAt := func(w *float32, value float32) (squares []float64) {
+			defer func(old float32) { *w = old }(*w)
+			*w = value
+			l.gradient(rollout)
+			for _, step := range l.steps {
+				for miss := range slices.Chunk(step.miss, kernel.Lanes) {
+					squares = append(squares, float64(kernel.Dot(miss, miss)))
+				}
+			}
+			return squares
+		}
+		var got, slopes []float64
+		for i, layer := range net.Layers {
+			for r := range 1 + layer.In {
+				for o, w := range layer.Row(r) {
+					above, below := errorsAt(&layer.Row(r)[o], w+h), errorsAt(&layer.Row(r)[o], w-h)
+					for k := range above {
+						slopes = append(slopes, (above[k]-below[k])/(2*h))
+					}
+					got = append(got, float64(grad.Layers[i].Row(r)[o]))
+				}
+			}
+		}
+		each, total := mat.NewDense(len(got), rollout*m.states, slopes), mat.NewVecDense(len(got), got)
+		var weights, rest mat.VecDense
+		if err := weights.SolveVec(each, total); err != nil {
+			t.Fatal(err)
+		}
+		rest.MulVec(each, &weights)
+		rest.SubVec(&rest, total)
+		if share := rest.Norm(2) / total.Norm(2); !(share < 5e-4) || mat.Min(&weights) <= 0 {
+			t.Errorf("history %d: weights of %.3g leave %.2g of the gradient unexplained", history, weights.RawVector().Data, share)
+		}
+	}
+}
+
+func TestJacobian(t *testing.T) {
+	defer kernel.Use("go")()
+	const h, width = 1e-3, 4
+	d := spin(1, 1, 60)
+	for _, history := range []int{1, 3} {
+		m := roughen(refit(t, rotor(t, "learn.updates=1", fmt.Sprint("model.history=", history)), d, nil, Options{}))
+		w, jacobian := upTo(d, 30), make([]float64, 2*history*width)
+		w = Window{slices.Clone(w.State), slices.Clone(w.Input)}
+		m.NewProbe().Jacobian(1, w, jacobian)
+		for i, got := range jacobian {
+			state, lag, variable := i/(history*width), i/width%history, i%width
+			v := &[][]float64{w.State, w.Input}[variable/2][2*(30-lag)+variable%2]
+			*v += h
+			above := next(m, 1, w)[state]
+			*v -= 2 * h
+			below := next(m, 1, w)[state]
+			*v += h
+			near(t, fmt.Sprintf("state %d's slope in variable %d at lag %d", state, variable, lag), got, (above-below)/(2*h), 5e-4)
+		}
+	}
+}

@@ -1,0 +1,206 @@
+// Package ensemble is the dynamics model: N networks that each predict the
+// change of state, with what it takes to fit, roll out, question and store them.
+//
+// Outside this package values are float64 in the user's units. Inside they are
+// float32, normalised, and laid out [feature][row]. A Model is never changed
+// once its fit returns, so any number of goroutines may use it.
+package ensemble
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/arx"
+	"github.com/wary/wary/internal/model/nn"
+	"github.com/wary/wary/problem"
+)
+
+// A Model is a fitted ensemble. Its fields are all unexported because package
+// dynamics publishes the same struct under its own name.
+type Model struct {
+	layout
+	problem  *problem.Problem // the variables, the log settings and the model's shape
+	training Training
+	norm     normaliser
+	members  []*nn.Net
+	residual []float32 // [member][state]: RMS error of the normalised change
+
+	calibration [][]float64 // [len(calibrated)][state]; nil leaves the bands as they are
+	coverage    coverage
+	baseline    *arx.Model
+
+	data    *series.Data // the training rows or, from a file, a sample of them
+	sketch  []uint64     // fingerprints of the training rows, from a file
+	packing sync.Once
+	packed  []*nn.Net
+}
+
+// Training records how a model was fitted.
+type Training struct {
+	Rows    int  `json:"rows"`    // transitions in the data
+	Chosen  int  `json:"chosen"`  // transitions in the data when the history was chosen
+	Rollout int  `json:"rollout"` // steps in a training rollout
+	Updates int  `json:"updates"` // gradient steps, over all fits
+	AtStep  int  `json:"at_step"` // real steps of the run that fitted it
+	Reward  bool `json:"reward"`  // there is a reward head
+	Ending  bool `json:"ending"`  // there is a termination head
+	Careful bool `json:"careful"` // it descends from a fit that stopped early on validation data
+}
+
+// MaxValue is the greatest magnitude of a value in the user's units. Beyond it
+// float32 has no room for arithmetic.
+const MaxValue = 1e30
+
+// A Window is a run of consecutive rows, oldest first. Where a model looks
+// further back, the first row stands in for the earlier ones.
+type Window struct {
+	State []float64 // [row][state]
+	Input []float64 // [row][input]: the actions, then the disturbances
+}
+
+// layout places the networks' inputs and outputs.
+//
+// The inputs are the states (an angle as its sine), the angles' cosines, the
+// actions and disturbances, and then for each earlier row, newest first, the
+// change of state that followed it and its actions and disturbances.
+//
+// The outputs are the changes of state, then if present their log-variances
+// before bounding, the reward, and the log-odds of termination.
+type layout struct {
+	states, inputs, history int
+	angles                  []int
+	isAngle                 []bool
+	gaussian                bool
+	reward, ending          int // output numbers; 0 for no such head
+	outputs                 int
+}
+
+func (l *layout) inputAt() int      { return l.states + len(l.angles) }
+func (l *layout) lagAt(lag int) int { return l.inputAt() + l.inputs + (lag-1)*(l.states+l.inputs) }
+func (l *layout) features() int     { return l.lagAt(l.history) }
+
+// blank returns a model of p's variables with no weights yet. It keeps none of
+// p's other settings: a model file may be shared.
+func blank(p *problem.Problem, history int, t Training) *Model {
+	kept := &problem.Problem{
+		Step: p.Step, States: slices.Clone(p.States), Actions: slices.Clone(p.Actions),
+		Disturbances: p.Disturbances, Log: p.Log, Model: p.Model,
+	}
+	kept.Model.History = history
+	l := layout{
+		states: len(p.States), inputs: len(p.Actions) + len(p.Disturbances), history: history,
+		gaussian: p.Model.Noise != "none", outputs: len(p.States),
+	}
+	for i, s := range p.States {
+		kept.States[i].Limit = nil
+		l.isAngle = append(l.isAngle, s.Angle)
+		if s.Angle {
+			l.angles = append(l.angles, i)
+		}
+	}
+	for i := range kept.Actions {
+		kept.Actions[i].Fallback = ""
+	}
+	if l.gaussian {
+		l.outputs *= 2
+	}
+	if t.Reward {
+		l.reward, l.outputs = l.outputs, l.outputs+1
+	}
+	if t.Ending {
+		l.ending, l.outputs = l.outputs, l.outputs+1
+	}
+	return &Model{layout: l, problem: kept, training: t}
+}
+
+func (m *Model) newNet() *nn.Net { return nn.New(m.features(), m.problem.Model.Hidden, m.outputs) }
+
+// Problem returns the model's variables and settings, which must not be changed.
+func (m *Model) Problem() *problem.Problem { return m.problem }
+
+// Training says how the model was fitted.
+func (m *Model) Training() Training { return m.training }
+
+// Members returns the number of networks.
+func (m *Model) Members() int { return len(m.members) }
+
+// History returns the number of rows that a prediction reads.
+func (m *Model) History() int { return m.history }
+
+// Gaussian reports whether the members predict their own noise.
+func (m *Model) Gaussian() bool { return m.gaussian }
+
+// Scale returns a state's spread in the training data; for an angle, 1.
+func (m *Model) Scale(state int) float64 { return m.norm.scale[state] }
+
+// Seen returns the least and greatest training value of a variable, counting
+// the states, then the actions, then the disturbances.
+func (m *Model) Seen(variable int) (low, high float64) {
+	return m.norm.low[variable], m.norm.high[variable]
+}
+
+// Fits returns an error unless p has the model's variables and step.
+func (m *Model) Fits(p *problem.Problem) error {
+	own := m.problem
+	for _, kind := range []struct {
+		name           string
+		model, problem []string
+	}{
+		{"states", own.StateNames(), p.StateNames()},
+		{"actions", own.ActionNames(), p.ActionNames()},
+		{"disturbances", own.DisturbanceNames(), p.DisturbanceNames()},
+	} {
+		if !slices.Equal(kind.model, kind.problem) {
+			return bad.Input("the model's %s are %v, but the problem's are %v; use the same names in the same order, or fit again",
+				kind.name, kind.model, kind.problem)
+		}
+	}
+	for i, s := range p.States {
+		if s.Angle != m.isAngle[i] {
+			return bad.Input("state %s has angle = %t, but the model was fitted with angle = %t; fit again", s.Name, s.Angle, m.isAngle[i])
+		}
+	}
+	const jitter = 0.02
+	if p.Step > 0 && own.Step > 0 && math.Abs(p.Step/own.Step-1) > jitter {
+		return bad.Input("the problem's step is %g s, but the model's is %g s; set step = %[2]g, or fit again", p.Step, own.Step)
+	}
+	return nil
+}
+
+// Overrules describes the settings of a problem, as it was written, that the
+// model was fitted without and so cannot honour.
+func (m *Model) Overrules(p *problem.Problem) (texts []string) {
+	differ := func(key string, isSet bool, asked, fitted any) {
+		if isSet && fmt.Sprint(asked) != fmt.Sprint(fitted) {
+			texts = append(texts, fmt.Sprintf("%s = %v has no effect, since the model was fitted with %v; fit again to change it", key, asked, fitted))
+		}
+	}
+	asked, own := p.Model, m.problem.Model
+	differ("model.members", asked.Members > 0, asked.Members, own.Members)
+	differ("model.hidden", asked.Hidden != nil, asked.Hidden, own.Hidden)
+	differ("model.noise", asked.Noise != "", asked.Noise, own.Noise)
+	differ("model.history", asked.History > 0, asked.History, own.History)
+	for i, s := range p.States[:min(len(p.States), m.states)] {
+		fitted := m.problem.States[i]
+		differ("state."+s.Name+".unit", s.Name == fitted.Name && s.Unit != "" && fitted.Unit != "", s.Unit, fitted.Unit)
+	}
+	return texts
+}
+
+// Span returns the distance between a state's extremes in the training rows.
+func (m *Model) Span(s int) float64 { return m.norm.high[s] - m.norm.low[s] }
+
+// Subset returns members from:to as a model that no run has fitted yet. It
+// shares their weights, and keeps the whole's novelty scale.
+func (m *Model) Subset(from, to int) *Model {
+	part := blank(m.problem, m.history, m.training)
+	part.problem.Model.Members, part.training.AtStep = to-from, 0
+	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
+	part.norm, part.calibration, part.coverage = m.norm, m.calibration, m.coverage
+	part.baseline, part.data, part.sketch = m.baseline, m.data, m.sketch
+	return part
+}

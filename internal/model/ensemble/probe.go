@@ -1,0 +1,163 @@
+package ensemble
+
+import (
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/model/nn"
+)
+
+// A Probe questions the model about the last row of a window. It allocates
+// nothing, and belongs to one goroutine.
+type Probe struct {
+	r       *Rollout
+	tape    *nn.Tape
+	changes []float32 // [member][state]
+	misses  []float32 // [state][row]
+}
+
+// NewProbe returns a probe.
+func (m *Model) NewProbe() *Probe {
+	r := m.NewRollout(1, false)
+	r.pass = nn.NewPass(m.members[0], kernel.Lanes, true)
+	return &Probe{
+		r: r, tape: nn.NewTape(m.members[0], kernel.Lanes),
+		changes: make([]float32, len(m.members)*m.states), misses: kernel.Make(m.states * kernel.Lanes),
+	}
+}
+
+// aim puts the window's last row in every row of the batch, and returns its state.
+func (p *Probe) aim(member int, w Window) []float64 {
+	r := p.r
+	last := len(w.State)/r.states - 1
+	r.begin(kernel.Lanes, member)
+	r.load(0, w, last)
+	r.loadInput(0, w, last)
+	r.spread()
+	return w.State[last*r.states:]
+}
+
+// Next writes one member's mean for the next state, held within the state's
+// range. Variance may be nil.
+func (p *Probe) Next(member int, w Window, mean, variance []float64) {
+	r := p.r
+	now := p.aim(member, w)
+	change := r.predict()
+	for s := range mean {
+		mean[s] = now[s] + r.norm.change[s]*float64(change[s*r.rows])
+		if possible := r.problem.States[s].Range; possible != nil && !r.isAngle[s] {
+			mean[s] = min(max(mean[s], possible[0]), possible[1])
+		}
+	}
+	if variance != nil {
+		std := r.deviations()
+		for s := range variance {
+			deviation := r.norm.change[s] * float64(std[s*r.rows])
+			variance[s] = deviation * deviation
+		}
+	}
+}
+
+// Jacobian writes the derivatives of a member's next state, before its range
+// is applied, as [state][lag][the states, then the inputs]. Lag 0 is the last
+// row. Each row of the batch carries one state's gradient back.
+func (p *Probe) Jacobian(member int, w Window, jacobian []float64) {
+	r := p.r
+	p.aim(member, w)
+	r.predict()
+	clear(jacobian)
+	net, width := r.members[member], r.states+r.inputs
+	for first := 0; first < r.states; first += r.rows {
+		count := min(r.rows, r.states-first)
+		clear(p.tape.Output())
+		for row := range count {
+			p.tape.Output()[(first+row)*r.rows+row] = 1
+		}
+		p.tape.Backward(net, r.pass)
+		dx := p.tape.Inputs(net)
+		for row := range count {
+			out := first + row
+			p.chain(jacobian[out*r.history*width:][:r.history*width], dx[row:], r.norm.change[out])
+			jacobian[out*r.history*width+out]++
+		}
+	}
+}
+
+// chain turns a gradient at the features, one to each line of dx, into one at
+// the window's values.
+func (p *Probe) chain(grad []float64, dx []float32, unit float64) {
+	r, width := p.r, p.r.states+p.r.inputs
+	at := func(feature int) float64 { return unit * float64(dx[feature*r.rows]) }
+	for s := range r.states {
+		grad[s] = at(s) / r.norm.scale[s]
+	}
+	for i, s := range r.angles {
+		sin, cos := float64(r.x[s*r.rows]), float64(r.x[(r.states+i)*r.rows])
+		grad[s] = at(s)*cos - at(r.states+i)*sin
+	}
+	for lag := range r.history {
+		inputs := r.inputAt()
+		if lag > 0 {
+			inputs = r.lagAt(lag) + r.states
+			for s := range r.states {
+				d := at(r.lagAt(lag)+s) / r.norm.change[s]
+				grad[(lag-1)*width+s] += d
+				grad[lag*width+s] -= d
+			}
+		}
+		for v := r.states; v < width; v++ {
+			grad[lag*width+v] = at(inputs+v-r.states) / r.norm.scale[v]
+		}
+	}
+}
+
+// Novelty is about 1 at the edge of the training data, and grows beyond it.
+func (p *Probe) Novelty(w Window) float64 {
+	r := p.r
+	p.aim(0, w)
+	for member := range r.members {
+		r.blocks[0] = member
+		change := r.predict()
+		for s := range r.states {
+			p.changes[member*r.states+s] = change[s*r.rows]
+		}
+	}
+	return r.novelty(p.changes)
+}
+
+// OffsetRows is the number of recent transitions that Offset reads.
+const OffsetRows = kernel.Lanes
+
+// Offset writes the constant error that the ensemble made on the last so many
+// transitions of w. Added to its rollouts, this acts as an integrator does, and
+// removes a steady offset. An error that the scatter could explain is shrunk to
+// zero, so that noise is not fed back.
+func (p *Probe) Offset(w Window, transitions int, offset []float64) {
+	const fewest = 4
+	r, n := p.r, min(transitions, OffsetRows)
+	clear(offset)
+	if n < fewest {
+		return
+	}
+	last := len(w.State)/r.states - 1
+	r.begin(kernel.Lanes, 0)
+	for row := range r.rows {
+		t := last - 1 - min(row, n-1)
+		r.load(row, w, t)
+		r.loadInput(row, w, t)
+		for s := range r.states {
+			p.misses[s*r.rows+row] = r.change(w.State, t, s)
+		}
+	}
+	for r.blocks[0] = range r.members {
+		kernel.Map2(kernel.Add, p.misses, kernel.Of(p.misses), kernel.Arg{X: r.predict(), Scale: -1 / float32(len(r.members))})
+	}
+	for s := range offset {
+		var miss moments
+		for _, v := range r.line(p.misses, s)[:n] {
+			miss.add(float64(v))
+		}
+		doubt := 4 * miss.squares / float64(n*(n-1)) // two standard errors, squared
+		if square := miss.mean * miss.mean; square > doubt {
+			offset[s] = (1 - doubt/square) * miss.mean * r.norm.change[s]
+		}
+	}
+}

@@ -1,0 +1,206 @@
+package ensemble
+
+import (
+	"math"
+
+	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/internal/model/nn"
+)
+
+// MaxRows is the most rows in a block of a Rollout.
+const MaxRows = 48
+
+// reach is how far a rollout may stray beyond its start and the training data,
+// in multiples of the data's span. One member that diverged would otherwise
+// swamp the mean of the returns.
+const reach = 3
+
+// A Rollout carries blocks of rows side by side, step by step, each through its
+// own member. It allocates nothing, and belongs to one goroutine.
+type Rollout struct {
+	batch
+	pass   *nn.Pass
+	nets   []*nn.Net // the members, perhaps in bfloat16
+	blocks []int     // the member of each
+
+	before    []float32 // z before the last step
+	out       []float32 // [output][row] of the last step
+	std       []float32 // [state][row]
+	noise     []float32 // [state][row]
+	inBlock   []float32 // [block][row]: 1 or 0
+	low, high []float32 // [state]: bounds on z
+	origin    []float64 // [state]: the value at z = 0, whole turns of an angle included
+	offset    []float32 // [state]: added to each normalised change
+}
+
+// Blocks returns the most blocks that a Rollout should carry. They share the
+// cost of all but the networks, which pays while their weights stay in cache.
+func (m *Model) Blocks() int {
+	const cache = 256 << 10
+	return min(max(cache/(4*len(m.members[0].W)), 1), 8)
+}
+
+// NewRollout returns a rollout for up to so many blocks, in bfloat16 if asked
+// and the processor has it.
+func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
+	lines := func(n int) []float32 { return kernel.Make(n * blocks * MaxRows) }
+	r := &Rollout{
+		batch: batch{Model: m, x: lines(m.features()), z: lines(m.states)},
+		pass:  nn.NewPass(m.members[0], MaxRows, false), nets: m.members, blocks: make([]int, blocks),
+
+		before: lines(m.states), out: lines(m.outputs), std: lines(m.states), noise: lines(m.states), inBlock: lines(blocks),
+		low: make([]float32, m.states), high: make([]float32, m.states),
+		origin: make([]float64, m.states), offset: make([]float32, m.states),
+	}
+	if bf16 && kernel.HasBF16() {
+		m.packing.Do(func() {
+			for _, net := range m.members {
+				m.packed = append(m.packed, nn.Pack(net))
+			}
+		})
+		r.nets = m.packed
+	}
+	return r
+}
+
+// Start gives each of the members a block of so many rows, and puts every row
+// at the last state of w. An offset, if any, is added to each state at each step.
+func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
+	last := len(w.State)/r.states - 1
+	r.begin(rows, members...)
+	r.load(0, w, last)
+	r.spread()
+	for s := range r.states {
+		r.low[s], r.high[s] = r.bounds(s, r.line(r.z, s)[:1])
+	}
+	for _, s := range r.angles {
+		angle := w.State[last*r.states+s]
+		r.origin[s] = angle - Wrap(angle)
+	}
+	for s, v := range offset {
+		r.offset[s] = float32(v / r.norm.change[s])
+	}
+	clear(r.inBlock[:len(members)*r.rows])
+	for block := range members {
+		kernel.Map(kernel.Copy, r.line(r.inBlock, block)[block*rows:][:rows], kernel.Arg{Offset: 1})
+	}
+}
+
+// begin readies the rollout for rows that the caller loads, and then fences.
+func (r *Rollout) begin(rows int, members ...int) {
+	r.blocks, r.rows = append(r.blocks[:0], members...), len(members)*rows
+	r.pass.Resize(rows)
+	r.x, r.z, r.before = r.x[:r.features()*r.rows], r.z[:r.states*r.rows], r.before[:r.states*r.rows]
+	copy(r.origin, r.norm.center)
+	clear(r.offset)
+}
+
+func (r *Rollout) fence() {
+	for s := range r.states {
+		r.low[s], r.high[s] = r.bounds(s, r.line(r.z, s))
+	}
+}
+
+// bounds returns the least and greatest z for rollouts from the given starts.
+func (m *Model) bounds(s int, starts []float32) (low, high float32) {
+	if m.isAngle[s] {
+		return -math.MaxFloat32, math.MaxFloat32
+	}
+	low, high = m.normalised(s, m.norm.low[s]), m.normalised(s, m.norm.high[s])
+	margin := reach * max(high-low, 1)
+	for _, z := range starts {
+		if z < low {
+			low = z
+		} else if z > high {
+			high = z
+		}
+	}
+	low, high = low-margin, high+margin
+	if possible := m.problem.States[s].Range; possible != nil {
+		a, b := m.normalised(s, possible[0]), m.normalised(s, possible[1])
+		low, high = min(max(low, a), b), max(min(high, b), a)
+	}
+	return low, high
+}
+
+// Step applies the actions and disturbances. Noise holds standard normal draws,
+// [block][state], which a block's rows share; nil follows the members' means.
+func (r *Rollout) Step(input []formula.Vec, noise []float32) {
+	for i := range input {
+		v, center, scale := &input[i], r.norm.center[r.states+i], r.norm.scale[r.states+i]
+		kernel.Map(kernel.Copy, r.line(r.x, r.inputAt()+i), kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
+	}
+	change := r.predict()
+	if noise != nil {
+		kernel.MatMul(r.noise, r.rows, noise, 1, r.states, r.inBlock, r.rows, r.states, len(r.blocks), r.rows)
+		kernel.MulAdd(change, r.deviations(), r.noise, change)
+	}
+	for s, offset := range r.offset {
+		if offset != 0 {
+			kernel.Map(kernel.Copy, r.line(change, s), kernel.Arg{X: r.line(change, s), Scale: 1, Offset: offset})
+		}
+	}
+	r.move(change)
+}
+
+// move adds a normalised change to the states, within the fence.
+func (r *Rollout) move(change []float32) {
+	from := r.batch
+	r.z, r.before = r.before, r.z
+	r.advance(&from, change)
+	for s := range r.states {
+		z := r.line(r.z, s)
+		kernel.Clamp(z, kernel.Of(z), r.low[s], r.high[s])
+	}
+}
+
+// predict returns the mean normalised change, [state][row].
+func (r *Rollout) predict() []float32 {
+	r.encode()
+	for block, member := range r.blocks {
+		first := block * r.rows / len(r.blocks)
+		r.pass.Apply(r.nets[member], r.out[first:], r.x[first:], r.rows)
+	}
+	return r.out[:len(r.z)]
+}
+
+// deviations returns the standard deviations that go with the last prediction.
+func (r *Rollout) deviations() []float32 {
+	std := r.std[:len(r.z)]
+	if r.gaussian {
+		deviation(std, std, r.out[len(std):2*len(std)])
+		return std
+	}
+	rows := r.rows / len(r.blocks)
+	for block, member := range r.blocks {
+		for s := range r.states {
+			kernel.Map(kernel.Copy, r.line(std, s)[block*rows:][:rows], kernel.Arg{Offset: r.residual[member*r.states+s]})
+		}
+	}
+	return std
+}
+
+// State returns a state in every row. It stays valid through the next Step,
+// so that a reward can read both ends of a transition.
+func (r *Rollout) State(s int) formula.Vec {
+	return formula.Vec{X: r.line(r.z, s), Scale: r.norm.scale[s], Offset: r.origin[s]}
+}
+
+// Reward returns the learned reward of the last step. The model must have that head.
+func (r *Rollout) Reward() formula.Vec {
+	reward := r.line(r.out, r.reward)
+	kernel.Clamp(reward, kernel.Of(reward), -far, far)
+	return formula.Vec{X: reward, Scale: r.norm.reward[1], Offset: r.norm.reward[0]}
+}
+
+// Ending returns the chance that the last step terminated, or nil if the model
+// has no such head. Call it once a step.
+func (r *Rollout) Ending() []float32 {
+	if r.ending == 0 {
+		return nil
+	}
+	chance := r.line(r.out, r.ending)
+	kernel.Map(kernel.Sigmoid, chance, kernel.Of(chance))
+	return chance
+}

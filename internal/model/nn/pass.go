@@ -1,0 +1,104 @@
+package nn
+
+import "github.com/wary/wary/internal/base/kernel"
+
+// A Pass holds one batch's activations. It serves any network of one shape.
+type Pass struct {
+	shape []Layer
+	rows  int
+	// x[l] is layer l's input below a row of ones. The last layer's buffer is
+	// the first's, extended by the last hidden layer.
+	x     [][]float32
+	slope [][]float32 // of each hidden layer's SiLU; nil unless a Tape will follow
+	out   []float32
+	sums  []float32 // a hidden layer before it is packed to bfloat16
+}
+
+// NewPass returns space for up to maxRows rows. A pass that records can be
+// followed by a backward pass.
+func NewPass(n *Net, maxRows int, record bool) *Pass {
+	last := len(n.Layers) - 1
+	p := &Pass{shape: n.Layers, x: make([][]float32, last+1), out: kernel.Make(n.Last().Out * maxRows)}
+	widest := 0
+	for _, l := range n.Layers[:last] {
+		widest = max(widest, l.Out)
+		if record {
+			p.slope = append(p.slope, kernel.Make(l.Out*maxRows))
+		}
+	}
+	p.x[0] = kernel.Make((1 + n.Last().In) * maxRows)
+	for l := 1; l < last; l++ {
+		if l > 2 && !record { // two buffers in turn stay in cache
+			p.x[l] = p.x[l-2]
+		} else {
+			p.x[l] = kernel.Make((1 + widest) * maxRows)
+		}
+	}
+	p.x[last] = p.x[0]
+	if !record {
+		p.sums = kernel.Make((1 + widest) * maxRows)
+	}
+	p.Resize(maxRows)
+	return p
+}
+
+// Resize sets the number of rows, and leaves the inputs undefined.
+func (p *Pass) Resize(rows int) {
+	p.rows = rows
+	for _, x := range p.x {
+		fill(x[:rows], 1)
+	}
+}
+
+func fill(x []float32, v float32) { kernel.Map(kernel.Copy, x, kernel.Arg{Offset: v}) }
+
+// Input returns the inputs, [input][row], for the caller to fill.
+func (p *Pass) Input() []float32 { return p.x[0][p.rows:][:p.shape[0].In*p.rows] }
+
+// hidden returns where hidden layer l's activations go.
+func (p *Pass) hidden(l int) []float32 {
+	below := 1
+	if l+2 == len(p.shape) {
+		below += p.shape[0].In
+	}
+	return p.x[l+1][below*p.rows:][:p.shape[l].Out*p.rows]
+}
+
+// Forward runs the network on Input and returns its outputs, [output][row].
+func (p *Pass) Forward(n *Net) []float32 {
+	out := p.out[:n.Last().Out*p.rows]
+	p.activate(n)
+	p.affine(out, p.rows, n.Last(), p.x[0])
+	return out
+}
+
+// Apply is Forward on a part of a wider batch, whose lines are stride apart. It
+// reads the inputs from x, and writes the outputs to y.
+func (p *Pass) Apply(n *Net, y, x []float32, stride int) {
+	for i := range n.Inputs() {
+		copy(p.x[0][(1+i)*p.rows:][:p.rows], x[i*stride:])
+	}
+	p.activate(n)
+	p.affine(y, stride, n.Last(), p.x[0])
+}
+
+// activate runs the hidden layers.
+func (p *Pass) activate(n *Net) {
+	if n.packed != nil {
+		p.activatePacked(n)
+		return
+	}
+	for l := range len(n.Layers) - 1 {
+		h := p.hidden(l)
+		p.affine(h, p.rows, &n.Layers[l], p.x[l])
+		if p.slope == nil {
+			kernel.SiLU(h, h)
+		} else {
+			kernel.SiLUSlope(h, p.slope[l][:len(h)], h)
+		}
+	}
+}
+
+func (p *Pass) affine(y []float32, stride int, l *Layer, x []float32) {
+	kernel.MatMul(y, stride, l.W, 1, l.stride, x, p.rows, l.Out, 1+l.In, p.rows)
+}
