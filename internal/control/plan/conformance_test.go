@@ -128,7 +128,7 @@ func TestAnyPopulationWithAnyMembers(t *testing.T) {
 			plan := r.settle()
 			var want float64
 			for _, member := range members {
-				want += r.scorer.Return(member, []float64{0}, make([]float64, r.scorer.Len()), &r.in, plan.Actions) / 5
+				want += r.scorer.objective.Return(member, []float64{0}, make([]float64, r.scorer.objective.Len()), &r.in, plan.Actions) / 5
 			}
 			near(t, fmt.Sprint("J with a population of ", population), plan.J, want, 1e-4)
 			if plan.J < plan.FirstJ {

@@ -126,7 +126,10 @@ func (r *rig) score(sequences ...sequence) (j, score []float64) {
 	}
 	r.scorer.begin(r.t.Context(), &r.in)
 	r.scorer.score(c)
-	return r.scorer.j[:c.count], c.score
+	for _, t := range r.scorer.terms[:c.count] {
+		j = append(j, t.j)
+	}
+	return j, c.score
 }
 
 func near(t *testing.T, what string, got, want, tolerance float64) {

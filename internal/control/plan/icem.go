@@ -5,8 +5,8 @@ import "github.com/wary/wary/problem"
 // icem is the improved cross-entropy method (Pinneri et al. 2020): coloured
 // noise, and a few elites kept from one iteration, and one decision, to the next.
 type icem struct {
-	*sampler
-	kept []sequence
+	sampler *sampler
+	kept    []sequence
 }
 
 func newICEM(sp *space, settings problem.Planner) *icem {
@@ -18,25 +18,27 @@ func newICEM(sp *space, settings problem.Planner) *icem {
 	return c
 }
 
-func (c *icem) reset() { c.kept = c.kept[:0] }
+func (*icem) use(Model) error { return nil }
+func (c *icem) reset()        { c.kept = c.kept[:0] }
 
 func (c *icem) improve(s *scorer, warm sequence) {
-	c.start(warm)
+	g := c.sampler
+	g.start(warm)
 	for _, elite := range c.kept {
-		c.space.shift(elite)
+		g.space.shift(elite)
 	}
 	for s.more() {
-		c.refine(s.rounds == s.settings.Iterations-1) // any sooner, and the search would narrow early
-		c.draw(s.key())
+		g.refine(s.rounds == s.settings.Iterations-1) // any sooner, and the search would narrow early
+		g.draw(s.key())
 		for i, elite := range c.kept {
-			c.set(1+i, elite)
+			g.batch.set(1+i, elite)
 		}
-		s.score(c.candidates)
-		elites := c.elites(max(c.count/8, 2))
-		c.fit(elites, 0.1)
+		s.score(g.batch)
+		elites := g.elites(max(g.batch.count/8, 2))
+		g.fit(elites, 0.1)
 		c.kept = c.kept[:min(cap(c.kept), len(elites))]
 		for i, elite := range c.kept {
-			c.get(elite, elites[i])
+			g.batch.get(elite, elites[i])
 		}
 	}
 }

@@ -20,9 +20,10 @@ import (
 // It sees neither noise, caution nor done, and limits only as a quadratic
 // penalty. The scorer sees them all, and keeps the result only if it is better.
 type ilqr struct {
-	*sampler
-	result *candidates
+	sampler *sampler
+	result  *candidates
 
+	space     *space
 	objective *Objective
 	model     Model
 	probe     Probe
@@ -36,8 +37,8 @@ type ilqr struct {
 	jacobians      []float64 // [step][member][state][lag][states, then inputs]
 	vars           []float64
 	dx, other      []float64
-	*expander
-	*riccati
+	expander       *expander
+	riccati        *riccati
 }
 
 // A trajectory is a sequence of actions with every member's rollout of it. Its
@@ -88,17 +89,18 @@ func stacked(members, history, states int, o *Objective, horizon int) (int, erro
 	return n, nil
 }
 
-func newILQR(sp *space, settings problem.Planner) *ilqr {
-	return &ilqr{sampler: newSampler(sp, settings.Population, settings.Smoothness).refine(true), result: sp.newCandidates(1)}
+func newILQR(sp *space, settings problem.Planner, o *Objective) *ilqr {
+	return &ilqr{objective: o, space: sp, sampler: newSampler(sp, settings.Population, settings.Smoothness).refine(true), result: sp.newCandidates(1)}
 }
 
-func (q *ilqr) use(m Model, o *Objective) error {
+func (q *ilqr) use(m Model) error {
+	o := q.objective
 	horizon, actions := q.space.horizon, len(o.Actions)
 	n, err := stacked(m.Members, m.History, len(m.Scale), o, horizon)
 	if err != nil {
 		return err
 	}
-	q.objective, q.model, q.probe = o, m, m.NewProbe()
+	q.model, q.probe = m, m.NewProbe()
 	q.n, q.states, q.inputs = n, len(m.Scale), actions+len(o.Disturbances)
 	fresh := func() *trajectory {
 		rows := m.History + horizon
@@ -121,13 +123,13 @@ func (q *ilqr) use(m Model, o *Objective) error {
 func (*ilqr) reset() {}
 
 func (q *ilqr) improve(s *scorer, warm sequence) {
-	q.start(warm)
-	q.draw(s.key())
-	s.score(q.candidates)
+	q.sampler.start(warm)
+	q.sampler.draw(s.key())
+	s.score(q.sampler.batch)
 	if math.IsInf(s.best.score, -1) {
 		return
 	}
-	q.in, q.stiffness = s.in, s.price
+	q.in, q.stiffness = s.in, s.weights.excess
 	q.space.decode(q.nominal.actions, s.best.sequence, s.in.Previous)
 	q.loadPast()
 	q.forward(q.nominal, 0)
@@ -152,9 +154,9 @@ func (q *ilqr) improve(s *scorer, warm sequence) {
 
 func (q *ilqr) submit(s *scorer) {
 	for i, v := range q.nominal.actions {
-		q.mean[i] = encode(&q.space.actions[i%len(q.space.actions)], v)
+		q.sampler.mean[i] = encode(&q.space.actions[i%len(q.space.actions)], v)
 	}
-	q.result.set(0, q.mean)
+	q.result.set(0, q.sampler.mean)
 	s.score(q.result)
 }
 

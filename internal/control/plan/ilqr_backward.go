@@ -14,13 +14,13 @@ func (q *ilqr) backward(damping float64) bool {
 	q.riccati.clear()
 	for t := q.space.horizon - 1; t >= 0; t-- {
 		q.dynamics(t)
-		q.propagate()
+		q.riccati.propagate()
 		q.objective.fill(q.vars, q.in, q.nominal.actions, t)
 		for member := range q.model.Members {
 			q.addReward(member, t)
 		}
 		q.box(t)
-		if !q.solve(q.gains[t], damping) {
+		if !q.riccati.solve(q.gains[t], damping) {
 			return false
 		}
 	}
@@ -39,12 +39,12 @@ func (q *ilqr) actionAt(lag int) int {
 
 // dynamics writes F, the derivative of the next x in z.
 func (q *ilqr) dynamics(t int) {
-	clear(q.f)
+	clear(q.riccati.f)
 	actions := len(q.space.actions)
 	for member := range q.model.Members {
 		jacobian := q.jacobian(member, t)
 		for s := range q.states {
-			row := q.row(q.stateAt(member, 0) + s)
+			row := q.riccati.row(q.stateAt(member, 0) + s)
 			for lag := range q.model.History {
 				copy(row[q.stateAt(member, lag):], jacobian[:q.states])
 				copy(row[q.actionAt(lag):], jacobian[q.states:][:actions])
@@ -52,12 +52,12 @@ func (q *ilqr) dynamics(t int) {
 			}
 		}
 		for i := q.stateAt(member, 1); i < q.stateAt(member+1, 0); i++ {
-			q.row(i)[i-q.states] = 1
+			q.riccati.row(i)[i-q.states] = 1
 		}
 	}
 	for i := q.actionAt(1); i < q.n; i++ {
 		lag, a := (i-q.actionAt(1))/actions, (i-q.actionAt(1))%actions
-		q.row(i)[q.actionAt(lag)+a] = 1
+		q.riccati.row(i)[q.actionAt(lag)+a] = 1
 	}
 }
 
@@ -66,9 +66,9 @@ func (q *ilqr) dynamics(t int) {
 func (q *ilqr) addReward(member, t int) {
 	o, share := q.objective, 1/float64(q.model.Members)
 	q.loadStates(q.nominal, member, t)
-	grad, hess := q.expand(q.vars)
-	for i, slot := range q.slots {
-		along := q.along[i]
+	grad, hess := q.expander.expand(q.vars)
+	for i, slot := range q.expander.slots {
+		along := q.expander.along[i]
 		clear(along)
 		switch {
 		case slot < o.Action():
@@ -76,22 +76,22 @@ func (q *ilqr) addReward(member, t int) {
 		case slot < o.Disturbance():
 			along[q.actionAt(0)+slot-o.Action()] = 1
 		case slot >= o.NextState() && slot < o.NextSetpoint():
-			copy(along, q.row(q.stateAt(member, 0)+slot-o.NextState()))
+			copy(along, q.riccati.row(q.stateAt(member, 0)+slot-o.NextState()))
 		case slot >= o.PrevAction():
 			along[q.actionAt(1)+slot-o.PrevAction()] = 1
 		}
 	}
-	for i, a := range q.along {
-		floats.AddScaled(q.qz, share*grad[i], a)
-		for j, b := range q.along {
-			q.addCurvature(share*hess[i*len(grad)+j], a, b)
+	for i, a := range q.expander.along {
+		floats.AddScaled(q.riccati.qz, share*grad[i], a)
+		for j, b := range q.expander.along {
+			q.riccati.addCurvature(share*hess[i*len(grad)+j], a, b)
 		}
 	}
 	for _, l := range o.Limits {
 		over, weight := q.pressure(l)
-		next := q.row(q.stateAt(member, 0) + l.State)
-		floats.AddScaled(q.qz, -share*weight*over*l.Sign, next)
-		q.addCurvature(-share*weight, next, next)
+		next := q.riccati.row(q.stateAt(member, 0) + l.State)
+		floats.AddScaled(q.riccati.qz, -share*weight*over*l.Sign, next)
+		q.riccati.addCurvature(-share*weight, next, next)
 	}
 }
 
@@ -112,7 +112,7 @@ func (q *ilqr) box(t int) {
 		if held || a.MaxChange > 0 && previous+a.MaxChange < a.Range[1] {
 			b.highFollows = q.actionAt(1) + i
 		}
-		q.bounds[i] = b
+		q.riccati.bounds[i] = b
 	}
 }
 

@@ -98,13 +98,13 @@ func TestILQRMatchesBruteForceWhenSaturated(t *testing.T) {
 	for _, start := range []float64{0.8, 1.5, -2} {
 		r := newRig(t, text).on(plant)
 		r.in.Past.State[0] = start
-		best, u, x, vars := Plan{J: math.Inf(-1)}, make([]float64, 4), make([]float64, 2), make([]float64, r.scorer.Len())
+		best, u, x, vars := Plan{J: math.Inf(-1)}, make([]float64, 4), make([]float64, 2), make([]float64, r.scorer.objective.Len())
 		for code := range grid * grid * grid * grid {
 			for i := range u {
 				u[i], code = float64(code%grid)/(grid/2)-1, code/grid
 			}
 			copy(x, r.in.Past.State)
-			if j := r.scorer.Return(plant, x, vars, &r.in, u); j > best.J {
+			if j := r.scorer.objective.Return(plant, x, vars, &r.in, u); j > best.J {
 				best = Plan{Actions: slices.Clone(u), J: j}
 			}
 		}

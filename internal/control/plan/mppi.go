@@ -11,43 +11,46 @@ import (
 // the mean to the average of all candidates, weighted by exp(score/temperature).
 // The temperature follows the scores, so the reward's units do not matter.
 type mppi struct {
-	*sampler
-	weight []float32
-	last   *candidates
+	sampler *sampler
+	weight  []float32
+	last    *candidates
 }
 
 func newMPPI(sp *space, settings problem.Planner) *mppi {
 	s := newSampler(sp, settings.Population, settings.Smoothness).refine(true)
-	return &mppi{s, kernel.Make(s.stride), sp.newCandidates(1)}
+	return &mppi{s, kernel.Make(s.batch.stride), sp.newCandidates(1)}
 }
 
-func (*mppi) reset() {}
+func (*mppi) use(Model) error { return nil }
+func (*mppi) reset()          {}
 
 func (m *mppi) improve(s *scorer, warm sequence) {
-	m.start(warm)
+	g := m.sampler
+	g.start(warm)
 	for s.more() {
-		m.draw(s.key())
-		s.score(m.candidates)
+		g.draw(s.key())
+		s.score(g.batch)
 		m.average()
 	}
 	// The last mean is scored too: an average of good plans may break a limit.
-	m.last.set(0, m.mean)
+	m.last.set(0, g.mean)
 	s.score(m.last)
 }
 
 func (m *mppi) average() {
-	elites := m.elites(max(m.count/8, 2))
+	g := m.sampler
+	elites := g.elites(max(g.batch.count/8, 2))
 	if len(elites) == 0 {
 		return
 	}
-	best := m.score[elites[0]]
-	temperature := max((best-m.score[elites[len(elites)-1]])/2, math.SmallestNonzeroFloat64)
+	best := g.batch.score[elites[0]]
+	temperature := max((best-g.batch.score[elites[len(elites)-1]])/2, math.SmallestNonzeroFloat64)
 	var sum float32
-	for k, score := range m.score {
+	for k, score := range g.batch.score {
 		m.weight[k] = float32(math.Exp((score - best) / temperature))
 		sum += m.weight[k]
 	}
-	for i := range m.mean {
-		m.mean[i] = kernel.Dot(m.weight, m.line(i)) / sum
+	for i := range g.mean {
+		g.mean[i] = kernel.Dot(m.weight, g.batch.line(i)) / sum
 	}
 }

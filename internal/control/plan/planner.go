@@ -45,8 +45,9 @@ var ErrNoPlan = errors.New("no candidate plan has a finite score; check the rewa
 // A search proposes sequences to the scorer, which remembers the best. It
 // starts from warm, the last plan moved on by a step.
 type search interface {
+	use(m Model) error // prepares for a new model, or refuses it
 	improve(s *scorer, warm sequence)
-	reset()
+	reset() // forgets earlier decisions
 }
 
 // A Planner makes one decision at a time, and allocates nothing in doing so.
@@ -76,7 +77,7 @@ func New(p *problem.Problem, o *Objective, workers *pool.Pool) (*Planner, error)
 		if err := suitsILQR(p, o); err != nil {
 			return nil, err
 		}
-		pl.search = newILQR(sp, p.Planner)
+		pl.search = newILQR(sp, p.Planner, o)
 	default:
 		pl.search = newICEM(sp, p.Planner)
 	}
@@ -85,10 +86,8 @@ func New(p *problem.Problem, o *Objective, workers *pool.Pool) (*Planner, error)
 
 // Use swaps the model, and keeps the last plan.
 func (pl *Planner) Use(m Model) error {
-	if q, ok := pl.search.(*ilqr); ok {
-		if err := q.use(m, pl.scorer.Objective); err != nil {
-			return err
-		}
+	if err := pl.search.use(m); err != nil {
+		return err
 	}
 	pl.scorer.use(m)
 	return nil

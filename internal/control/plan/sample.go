@@ -15,7 +15,7 @@ const initialSpread = 0.5
 // A sampler draws candidates from a Gaussian over sequences, and fits that
 // Gaussian to the best of them.
 type sampler struct {
-	*candidates
+	batch     *candidates
 	space     *space
 	mean, std sequence
 
@@ -29,7 +29,7 @@ type sampler struct {
 // newSampler returns a sampler whose noise has a power of 1/f^exponent.
 func newSampler(sp *space, count int, exponent float64) *sampler {
 	c := sp.newCandidates(count)
-	s := &sampler{candidates: c, space: sp, mean: sp.newSequence(), std: sp.newSequence(), gain: kernel.Make(c.stride), ranked: make([]int, count)}
+	s := &sampler{batch: c, space: sp, mean: sp.newSequence(), std: sp.newSequence(), gain: kernel.Make(c.stride), ranked: make([]int, count)}
 	s.white = c.u
 	if exponent > 0 {
 		moves := (sp.horizon + sp.hold - 1) / sp.hold
@@ -70,7 +70,7 @@ func colouring(sp *space, moves int, exponent float64) []float32 {
 // before. A few iterations cannot shrink the whole Gaussian far enough to hold
 // a setpoint quietly, but these can polish a plan that is already good.
 func (s *sampler) refine(on bool) *sampler {
-	fine := s.gain[s.count-s.count/8 : s.count]
+	fine := s.gain[s.batch.count-s.batch.count/8 : s.batch.count]
 	for k := range fine {
 		fine[k] = 1
 		if on {
@@ -98,16 +98,16 @@ func (s *sampler) leastSpread(i int) float32 {
 
 func (s *sampler) draw(key uint64) {
 	kernel.Normal(s.white, s.ids, key)
-	if width := len(s.space.actions) * s.stride; s.filter != nil {
+	if width := len(s.space.actions) * s.batch.stride; s.filter != nil {
 		moves := len(s.white) / width
-		kernel.MatMul(s.u, width, s.filter, moves, 1, s.white, width, s.space.horizon, moves, width)
+		kernel.MatMul(s.batch.u, width, s.filter, moves, 1, s.white, width, s.space.horizon, moves, width)
 	}
 	for i, mean := range s.mean {
-		u := s.line(i)
+		u := s.batch.line(i)
 		if n := len(s.space.actions); s.filter != nil && s.leastSpread(i) > 0 {
 			// Smooth noise flips a discrete action for long stretches or not at
 			// all, so half of the candidates keep theirs white.
-			copy(u[:s.count/2], s.white[(i/n/s.space.hold*n+i%n)*s.stride:])
+			copy(u[:s.batch.count/2], s.white[(i/n/s.space.hold*n+i%n)*s.batch.stride:])
 		}
 		kernel.Map2(kernel.Mul, u, kernel.Of(u), kernel.Arg{X: s.gain, Scale: s.std[i]})
 		kernel.Map(kernel.Copy, u, kernel.Arg{X: u, Scale: 1, Offset: mean})
@@ -117,9 +117,9 @@ func (s *sampler) draw(key uint64) {
 // elites returns up to n valid candidates, best first.
 func (s *sampler) elites(n int) []int {
 	ranked := s.ranked[:0]
-	for k, score := range s.score {
-		if score > math.Inf(-1) && (len(ranked) < n || score > s.score[ranked[n-1]]) {
-			at, _ := slices.BinarySearchFunc(ranked, k, func(a, b int) int { return cmp.Or(cmp.Compare(s.score[b], s.score[a]), a-b) })
+	for k, score := range s.batch.score {
+		if score > math.Inf(-1) && (len(ranked) < n || score > s.batch.score[ranked[n-1]]) {
+			at, _ := slices.BinarySearchFunc(ranked, k, func(a, b int) int { return cmp.Or(cmp.Compare(s.batch.score[b], s.batch.score[a]), a-b) })
 			ranked = slices.Insert(ranked[:min(len(ranked), n-1)], at, k)
 		}
 	}
@@ -133,7 +133,7 @@ func (s *sampler) fit(elites []int, keep float32) {
 	}
 	for i := range s.mean {
 		var sum, squares float32
-		u := s.line(i)
+		u := s.batch.line(i)
 		for _, k := range elites {
 			sum += u[k]
 			squares += u[k] * u[k]

@@ -47,7 +47,7 @@ func TestFormulaFunctionAndReturnAgree(t *testing.T) {
 		r.in.Past.State[0], r.in.Previous[0], r.in.Disturbance, r.in.Setpoint = 1, 3, []float64{10, 20}, []float64{100, 200, 300}
 		j, _ := r.score(sequence{1, -0.5})
 		near(t, "J", j[0], want, 1e-3)
-		near(t, "the return", r.scorer.Return(plant, []float64{1}, make([]float64, r.scorer.Len()), &r.in, []float64{4, 1}), want, 0)
+		near(t, "the return", r.scorer.objective.Return(plant, []float64{1}, make([]float64, r.scorer.objective.Len()), &r.in, []float64{4, 1}), want, 0)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestNothingIsEarnedAfterDone(t *testing.T) {
 	if j, _ := r.score(sequence{1, 1, -1, -1}, sequence{0, 0, 0, 0}, sequence{0, 0, 1, 1}); !slices.Equal(j, []float64{-8, 4, -6}) {
 		t.Errorf("J is %v, want [-8 4 -6]", j)
 	}
-	near(t, "the return", r.scorer.Return(moves(1), []float64{0}, make([]float64, r.scorer.Len()), &r.in, []float64{1, 1, -1, -1}), -8, 0)
+	near(t, "the return", r.scorer.objective.Return(moves(1), []float64{0}, make([]float64, r.scorer.objective.Len()), &r.in, []float64{1, 1, -1, -1}), -8, 0)
 }
 
 func TestInvalidScoresRankLast(t *testing.T) {

@@ -11,35 +11,36 @@ import (
 // small enough that the whole horizon runs in cache. Its rows are
 // [particle][candidate].
 type tile struct {
-	*scorer
+	scorer       *scorer
+	objective    *Objective
 	rollout      Rollout
 	reward, done *formula.Batch
 
 	members     []int // of each particle
 	from, width int   // the candidates
 	rows        int
-	mortal      bool // episodes can end
+	canEnd      bool // episodes can end
 
 	vars   []formula.Vec
 	scalar []float64    // one row of vars, for a reward function
 	values [2][]float32 // [action][row], at even and odd steps
 
-	total, alive, term, over, away []float32 // [row]
+	total, alive, term, excess, stray []float32 // [row]
 }
 
 func newTile(s *scorer) *tile {
 	n := s.model.Blocks * ensemble.MaxRows
 	t := &tile{
-		scorer: s, rollout: s.model.NewRollout(s.settings.Precision == "bf16"), members: make([]int, s.model.Blocks),
-		vars: pool.Private[formula.Vec](s.Len()), scalar: pool.Private[float64](s.Len()),
-		values: [2][]float32{kernel.Make(len(s.Actions) * n), kernel.Make(len(s.Actions) * n)},
-		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), over: kernel.Make(n), away: kernel.Make(n),
+		scorer: s, objective: s.objective, rollout: s.model.NewRollout(s.settings.Precision == "bf16"), members: make([]int, s.model.Blocks),
+		vars: pool.Private[formula.Vec](s.objective.Len()), scalar: pool.Private[float64](s.objective.Len()),
+		values: [2][]float32{kernel.Make(len(s.objective.Actions) * n), kernel.Make(len(s.objective.Actions) * n)},
+		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), excess: kernel.Make(n), stray: kernel.Make(n),
 	}
-	if s.Objective.reward != nil {
-		t.reward = s.Objective.reward.NewBatch(n)
+	if s.objective.reward != nil {
+		t.reward = s.objective.reward.NewBatch(n)
 	}
-	if s.Objective.done != nil {
-		t.done = s.Objective.done.NewBatch(n)
+	if s.objective.done != nil {
+		t.done = s.objective.done.NewBatch(n)
 	}
 	return t
 }
@@ -48,50 +49,51 @@ func newTile(s *scorer) *tile {
 func (t *tile) roll(particles, candidates span) {
 	t.begin(particles, candidates)
 	var shared float64 // the part of the return that every row has, kept in float64
-	for step := range t.space.horizon {
+	for step := range t.scorer.space.horizon {
 		t.advance(step)
 		var noise []float32
-		if t.noise != nil {
-			noise = t.noise[(step*t.particles+particles.from)*len(t.model.Scale):]
+		if t.scorer.noise != nil {
+			noise = t.scorer.noise[(step*t.scorer.particles+particles.from)*len(t.scorer.model.Scale):]
 		}
-		t.rollout.Step(t.vars[t.Action():t.Setpoint()], noise)
+		t.rollout.Step(t.vars[t.objective.Action():t.objective.Setpoint()], noise)
 		t.readStates()
 		shared += t.earn()
 		t.measureExcess(step)
-		if t.mortal {
+		if t.canEnd {
 			t.measureStray(step)
 		}
 	}
+	out := &t.scorer.outcomes
 	for i := range t.members {
-		row, at := i*t.width, (particles.from+i)*t.batch.stride+t.from
+		row, at := i*t.width, (particles.from+i)*out.stride+t.from
 		for k, v := range t.total[row:][:t.width] {
-			t.returns[at+k] = shared + float64(v)
+			out.returns[at+k] = shared + float64(v)
 		}
-		copy(t.excess[at:], t.over[row:][:t.width])
-		copy(t.stray[at:], t.away[row:][:t.width])
+		copy(out.excess[at:], t.excess[row:][:t.width])
+		copy(out.stray[at:], t.stray[row:][:t.width])
 	}
 }
 
 func (t *tile) begin(particles, candidates span) {
 	t.members = t.members[:0]
 	for particle := particles.from; particle < particles.to; particle++ {
-		t.members = append(t.members, particle/(t.particles/t.model.Members))
+		t.members = append(t.members, particle/(t.scorer.particles/t.scorer.model.Members))
 	}
 	t.from, t.width = candidates.from, candidates.to-candidates.from
 	t.rows = len(t.members) * t.width
-	for _, x := range [...]*[]float32{&t.total, &t.alive, &t.term, &t.over, &t.away} {
+	for _, x := range [...]*[]float32{&t.total, &t.alive, &t.term, &t.excess, &t.stray} {
 		*x = (*x)[:t.rows]
 		clear(*x)
 	}
 	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
-	t.rollout.Start(t.members, t.width, t.in.Past, t.in.Offset)
+	t.rollout.Start(t.members, t.width, t.scorer.in.Past, t.scorer.in.Offset)
 	t.readStates()
-	setScalars(t.vars[t.Action():], t.in.Previous)
+	setScalars(t.vars[t.objective.Action():], t.scorer.in.Previous)
 }
 
 func (t *tile) readStates() {
-	next := t.vars[t.NextState():]
-	for s := range t.States {
+	next := t.vars[t.objective.NextState():]
+	for s := range t.objective.States {
 		next[s] = t.rollout.State(s)
 	}
 }
@@ -104,15 +106,16 @@ func setScalars(vars []formula.Vec, values []float64) {
 
 // advance sets every variable of a step but the next state.
 func (t *tile) advance(step int) {
-	d, p := len(t.Disturbances), len(t.Setpoints)
-	actions := t.vars[t.Action():t.Disturbance()]
-	copy(t.vars, t.vars[t.NextState():t.NextSetpoint()])
-	copy(t.vars[t.PrevAction():], actions)
-	setScalars(t.vars[t.Disturbance():], t.in.Disturbance[step*d:][:d])
-	setScalars(t.vars[t.Setpoint():], t.in.Setpoint[step*p:][:p])
-	setScalars(t.vars[t.NextSetpoint():], t.in.Setpoint[(step+1)*p:][:p])
+	o := t.objective
+	d, p := len(o.Disturbances), len(o.Setpoints)
+	actions := t.vars[o.Action():o.Disturbance()]
+	copy(t.vars, t.vars[o.NextState():o.NextSetpoint()])
+	copy(t.vars[o.PrevAction():], actions)
+	setScalars(t.vars[o.Disturbance():], t.scorer.in.Disturbance[step*d:][:d])
+	setScalars(t.vars[o.Setpoint():], t.scorer.in.Setpoint[step*p:][:p])
+	setScalars(t.vars[o.NextSetpoint():], t.scorer.in.Setpoint[(step+1)*p:][:p])
 	for i := range actions {
-		a, u := &t.space.actions[i], t.batch.line(step*len(actions) + i)[t.from:][:t.width]
+		a, u := &t.scorer.space.actions[i], t.scorer.batch.line(step*len(actions) + i)[t.from:][:t.width]
 		v := &actions[i]
 		v.X, v.Scale, v.Offset = t.values[step%2][i*t.rows:][:t.rows], 1, 0
 		if len(a.Values) == 0 {
@@ -137,13 +140,13 @@ func (t *tile) earn() (shared float64) {
 	var ending []float32
 	if t.done == nil {
 		if ending = t.rollout.Ending(); ending == nil {
-			t.mortal = false
+			t.canEnd = false
 			shared, reward.Offset = reward.Offset, 0
 			kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), reward.Arg())
 			return shared
 		}
 	}
-	t.mortal = true
+	t.canEnd = true
 	kernel.Select(t.term, t.alive, reward.Arg(), kernel.Arg{}) // a NaN after the end does no harm
 	kernel.MulAdd(t.total, t.term, t.alive, t.total)
 	if t.done != nil {
@@ -152,31 +155,32 @@ func (t *tile) earn() (shared float64) {
 	}
 	kernel.Select(t.term, t.alive, kernel.Of(ending), kernel.Arg{})
 	kernel.Map2(kernel.Mul, t.term, kernel.Of(t.term), kernel.Of(t.alive))
-	kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), kernel.Arg{X: t.term, Scale: float32(t.doneReward)})
+	kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), kernel.Arg{X: t.term, Scale: float32(t.objective.doneReward)})
 	kernel.Map2(kernel.Add, t.alive, kernel.Of(t.alive), kernel.Arg{X: t.term, Scale: -1})
 	return 0
 }
 
 func (t *tile) stepReward() formula.Vec {
+	o := t.objective
 	switch {
 	case t.reward != nil:
 		return t.reward.Eval(t.vars, t.rows)
-	case t.function == nil:
+	case o.function == nil:
 		return t.rollout.Reward()
 	}
 	for row := range t.term {
 		for i, v := range t.vars {
 			t.scalar[i] = at(v, row)
 		}
-		for i := range t.space.actions { // undo float32, so that the function may compare values
-			if values := t.space.actions[i].Values; len(values) > 0 {
-				u, prev := &t.scalar[t.Action()+i], &t.scalar[t.PrevAction()+i]
-				if *u = values[nearest(values, *u)]; t.vars[t.PrevAction()+i].X != nil {
+		for i := range t.scorer.space.actions { // undo float32, so that the function may compare values
+			if values := t.scorer.space.actions[i].Values; len(values) > 0 {
+				u, prev := &t.scalar[o.Action()+i], &t.scalar[o.PrevAction()+i]
+				if *u = values[nearest(values, *u)]; t.vars[o.PrevAction()+i].X != nil {
 					*prev = values[nearest(values, *prev)]
 				}
 			}
 		}
-		t.term[row] = float32(t.function(t.scalar))
+		t.term[row] = float32(o.function(t.scalar))
 	}
 	return formula.Vec{X: t.term, Scale: 1}
 }
@@ -184,12 +188,13 @@ func (t *tile) stepReward() formula.Vec {
 // measureExcess counts steps after an episode's end too, or else ending it
 // would be a way out of a limit.
 func (t *tile) measureExcess(step int) {
-	for _, l := range t.Limits {
-		x, unit := t.vars[t.NextState()+l.State], l.Sign/t.model.Scale[l.State]
-		bound := l.Bound(t.in.Setpoint[(step+1)*len(t.Setpoints):])
+	o := t.objective
+	for _, l := range o.Limits {
+		x, unit := t.vars[o.NextState()+l.State], l.Sign/t.scorer.model.Scale[l.State]
+		bound := l.Bound(t.scorer.in.Setpoint[(step+1)*len(o.Setpoints):])
 		x.Scale, x.Offset = unit*x.Scale, unit*(x.Offset-bound)
 		kernel.Map2(kernel.Max, t.term, x.Arg(), kernel.Arg{})
-		kernel.Map2(kernel.Add, t.over, kernel.Of(t.over), kernel.Of(t.term))
+		kernel.Map2(kernel.Add, t.excess, kernel.Of(t.excess), kernel.Of(t.term))
 	}
 }
 
@@ -198,14 +203,14 @@ func (t *tile) measureExcess(step int) {
 // one that goes on strays a little at every step, so a goal is not put off.
 func (t *tile) measureStray(step int) {
 	const delay = 0.01
-	kernel.Map2(kernel.Add, t.away, kernel.Of(t.away), kernel.Arg{X: t.alive, Scale: delay})
-	if step < t.space.horizon*3/4 {
+	kernel.Map2(kernel.Add, t.stray, kernel.Of(t.stray), kernel.Arg{X: t.alive, Scale: delay})
+	if step < t.scorer.space.horizon*3/4 {
 		return
 	}
-	for s, home := range t.in.Home {
-		x := t.vars[t.NextState()+s]
-		x.Scale, x.Offset = x.Scale/t.model.Scale[s], (x.Offset-home)/t.model.Scale[s]
+	for s, home := range t.scorer.in.Home {
+		x := t.vars[t.objective.NextState()+s]
+		x.Scale, x.Offset = x.Scale/t.scorer.model.Scale[s], (x.Offset-home)/t.scorer.model.Scale[s]
 		kernel.Map2(kernel.Mul, t.term, x.Arg(), kernel.Of(t.alive))
-		kernel.MulAdd(t.away, t.term, t.term, t.away)
+		kernel.MulAdd(t.stray, t.term, t.term, t.stray)
 	}
 }
