@@ -185,7 +185,7 @@ func (w *Workload) Train(ctx context.Context) (Timing, error) {
 		return Timing{}, err
 	}
 	batch := cmp.Or(w.Batch, 64)
-	drill := m.Drill(ctx, pool.New(w.Workers), batch)
+	drill := m.Benchmark(ctx, pool.New(w.Workers), batch)
 	return w.time(3*flops(m)*float64(m.Members()*batch), together, func() error { return drill(together) })
 }
 

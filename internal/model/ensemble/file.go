@@ -56,7 +56,7 @@ func (m *Model) Encode() ([]byte, error) {
 	}
 	put(w, "residual", m.residual, len(m.members), m.states)
 	put(w, "calibration", slices.Concat(m.calibration...), len(m.calibration), m.states)
-	put(w, "novelty.landmarks", m.coverage.landmarks, len(m.coverage.landmarks)/m.lagAt(1), m.lagAt(1))
+	put(w, "novelty.landmarks", m.coverage.landmarks, len(m.coverage.landmarks)/m.current, m.current)
 	put(w, "novelty.scale", []float64{m.coverage.radius, m.coverage.usual}, 2)
 	if b := m.baseline; b != nil {
 		put(w, "baseline.center", b.Center, variables)
@@ -165,7 +165,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 	}
 	m.residual = get[float32](r, "residual", positive, members, m.states)
 	m.calibration = slices.Collect(slices.Chunk(get[float64](r, "calibration", positive, -1, m.states), m.states))
-	m.coverage.landmarks = get[float32](r, "novelty.landmarks", finite, -1, m.lagAt(1))
+	m.coverage.landmarks = get[float32](r, "novelty.landmarks", finite, -1, m.current)
 	scale := get[float64](r, "novelty.scale", positive, 2)
 	m.sketch = get[uint64](r, "fingerprints", nil, -1)
 	if _, ok := r.tensors["baseline.weights"]; ok {
@@ -179,7 +179,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 	}
 	m.data = r.sample(m.states, m.inputs)
 	r.require(m.norm.reward == nil || m.norm.reward[1] > 0, "reward")
-	r.require(m.features() <= maxFeatures, layerName(0))
+	r.require(m.width() <= maxFeatures, layerName(0))
 	layers := r.layers(m)
 	if r.err != nil {
 		return nil, r.err
@@ -201,11 +201,11 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 // layers reads the weights before any network is made, so that a small file
 // cannot claim a great deal of memory.
 func (r *reader) layers(m *Model) (weights [][]float32) {
-	shape, in := m.problem.Model, m.features()
+	shape, in := m.problem.Model, m.width()
 	for i, out := range shape.Hidden {
 		weights, in = append(weights, get[float32](r, layerName(i), finite, shape.Members, 1+in, out)), out
 	}
-	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+m.features()+in, m.outputs))
+	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+m.width()+in, m.outputs))
 }
 
 func (r *reader) sample(states, inputs int) *series.Data {

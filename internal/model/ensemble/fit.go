@@ -50,18 +50,18 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 		return nil, err
 	}
 	m := blank(p, history, Training{
-		Rows: rows, Chosen: rows, Rollout: longRollout, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Careful: true,
+		Rows: rows, Chosen: rows, Rollout: longRollout, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Validated: true,
 	})
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
 	all := allStarts(d, warmUp(d, history))
 	v := m.newValidator(ctx, o, d, all, batchSize(rows))
-	if _, err := v.teach(lesson{updates: 200, rollout: 1, first: 2e-3, last: 2e-3}, 10, progress(0.3, 0.35)); err != nil {
+	if _, err := v.train(schedule{updates: 200, rollout: 1, first: 2e-3, last: 2e-3}, 10, progress(0.3, 0.35)); err != nil {
 		return nil, err
 	}
-	rollouts := lesson{updates: 60, rollout: longRollout, first: 5e-3, last: 5e-3}
-	rounds, err := v.teach(rollouts, 20, progress(0.35, 0.7))
+	rollouts := schedule{updates: 60, rollout: longRollout, first: 5e-3, last: 5e-3}
+	rounds, err := v.train(rollouts, 20, progress(0.35, 0.7))
 	if err != nil {
 		return nil, err
 	}
@@ -87,9 +87,9 @@ func batchSize(rows int) int {
 
 // prepare measures the data, and refuses a model that would be too large to train.
 func (m *Model) prepare(d *series.Data) error {
-	if m.features() > maxFeatures {
+	if m.width() > maxFeatures {
 		return bad.Input("a history of %d rows makes %d inputs to each network, and the limit is %d; lower model.history",
-			m.history, m.features(), maxFeatures)
+			m.history, m.width(), maxFeatures)
 	}
 	m.measure(d)
 	for _, v := range slices.Concat(m.norm.scale, m.norm.change, m.norm.reward) {

@@ -14,7 +14,7 @@ const LongestAuto = 16
 // chooseHistory returns the problem's history or, if it has none, the one that
 // validates best after a short training of small networks. A longer window must
 // earn its place by a margin: it costs time in every decision.
-func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Options, careful bool, progress func(float64)) (int, error) {
+func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Options, validated bool, progress func(float64)) (int, error) {
 	if p.Model.History > 0 {
 		return p.Model.History, nil
 	}
@@ -29,7 +29,7 @@ func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Op
 	small := *p
 	small.Model = problem.Model{Members: folds, Hidden: []int{32, 32}, Noise: p.Model.Noise}
 	margin, rounds := 0.1, 1
-	if careful {
+	if validated {
 		margin, rounds = 0.02, 4
 	}
 	shared := blank(&small, 1, Training{})
@@ -44,21 +44,21 @@ func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Op
 		m.norm = shared.norm
 		v := m.newValidator(ctx, o, d, all, 32)
 		linear := v.score()
-		for _, l := range []lesson{{updates: 300, rollout: 1}, {updates: 100, rollout: judged}} {
+		for _, l := range []schedule{{updates: 300, rollout: 1}, {updates: 100, rollout: judged}} {
 			l.first, l.last = 3e-3, 3e-3
-			if _, err := v.teach(l, rounds, func(float64) {}); err != nil {
+			if _, err := v.train(l, rounds, func(float64) {}); err != nil {
 				return 0, err
 			}
 		}
 		v.chooseTrusted()
 		miss := v.score()
-		if careful { // the linear model's score owes nothing to the luck of training
+		if validated { // the linear model's score owes nothing to the luck of training
 			miss += (linear - miss) / 4
 		}
 		better := miss < least-margin
 		// Short training undersells a long window, so where history helps at
-		// all, a careful fit takes the next one up too unless it is plainly worse.
-		if better || careful && climbing && miss < least+0.1 {
+		// all, a validated fit takes the next one up too unless it is plainly worse.
+		if better || validated && climbing && miss < least+0.1 {
 			best = history
 		}
 		if climbing = better && history > 1; better {

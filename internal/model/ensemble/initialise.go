@@ -44,7 +44,7 @@ func (m *Model) initialise(d *series.Data, starts []start, parent uint64) {
 // fitLinear sets the networks' linear paths by least squares, so that training
 // begins from a linear model and has only to improve on it.
 func (m *Model) fitLinear(d *series.Data, starts []start, nets ...*nn.Net) {
-	features := m.features()
+	features := m.width()
 	system := lsq.New(1+features, m.states)
 	b := batch{Model: m, rows: kernel.Lanes, x: kernel.Make(features * kernel.Lanes), z: kernel.Make(m.states * kernel.Lanes)}
 	x, y := make([]float64, 1+features), make([]float64, m.states)

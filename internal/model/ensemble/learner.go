@@ -38,7 +38,7 @@ type learner struct {
 	steps  []unrolled
 	square []float32 // [step][state]: running mean of the squared error
 	dz     []float32 // [state][row]: gradient at the state
-	dlag   []float32 // [lag-1][state][row]: gradient at the earlier changes
+	dnext  []float32 // [feature][row]: gradient at the next step's features
 	std    []float32
 	share  []float32
 }
@@ -56,7 +56,7 @@ func (m *Model) newLearner(net *nn.Net, rng *rand.Rand, rows, rollout int) *lear
 	l := &learner{
 		Model: m, net: net, adam: nn.NewAdam(net), tape: nn.NewTape(net, rows), rng: rng,
 		rows: rows, drawn: make([]start, rows), square: make([]float32, rollout*m.states),
-		dz: kernel.Make(size), dlag: kernel.Make(m.history * size), std: kernel.Make(size), share: kernel.Make(size),
+		dz: kernel.Make(size), dnext: kernel.Make(m.width() * rows), std: kernel.Make(size), share: kernel.Make(size),
 	}
 	for range rollout {
 		pass := nn.NewPass(net, rows, true)
@@ -107,7 +107,7 @@ func (l *learner) gradient(rollout int) {
 		l.forward(k)
 	}
 	clear(l.dz)
-	clear(l.dlag)
+	clear(l.dnext)
 	for k := rollout - 1; k >= 0; k-- {
 		l.backward(k, rollout)
 	}
@@ -166,45 +166,29 @@ func (l *learner) rms(k, s int) float32 {
 	return float32(math.Sqrt(float64(l.square[k*l.states+s]) + errorFloor*errorFloor))
 }
 
-// backward carries the gradient through step k. On entry dz and dlag hold what
-// the later steps make of the state and the changes that step k leaves.
+// backward carries the gradient through step k. On entry dz and dnext hold
+// what the later steps make of the state and the memory that step k leaves.
 func (l *learner) backward(k, rollout int) {
 	u, size := &l.steps[k], l.states*l.rows
 	dout := l.tape.Output()
 	clear(dout[size : l.outputs*l.rows])
-	for s := range l.states {
-		d, dz, stride := u.line(dout, s), u.line(l.dz, s), l.stride(s)
-		if k > 0 {
-			rms := l.rms(k, s)
-			kernel.Clamp(d, kernel.Arg{X: u.line(u.miss, s), Scale: 1 / rms}, -outlier, outlier)
-			weight := l.rms(0, s) / rms / stride * laterSteps / float32(rollout)
-			kernel.Map2(kernel.Add, dz, kernel.Of(dz), kernel.Arg{X: d, Scale: weight})
-		}
-		kernel.Map2(kernel.Add, d, kernel.Arg{X: dz, Scale: stride}, kernel.Of(u.line(l.dlag, s)))
+	for s := 0; s < l.states && k > 0; s++ {
+		d, dz, rms := u.line(dout, s), u.line(l.dz, s), l.rms(k, s)
+		kernel.Clamp(d, kernel.Arg{X: u.line(u.miss, s), Scale: 1 / rms}, -outlier, outlier)
+		weight := l.rms(0, s) / rms / l.stride(s) * laterSteps / float32(rollout)
+		kernel.Map2(kernel.Add, dz, kernel.Of(dz), kernel.Arg{X: d, Scale: weight})
 	}
+	u.advanceBackward(dout[:size], l.dz, l.dnext)
 	if k == 0 {
 		l.firstStep(dout)
 	}
 	l.tape.Backward(l.net, u.pass)
 	l.tape.Weights(l.adam.Grad, l.net, u.pass, k < rollout-1)
 	if k > 0 {
-		l.throughInputs(u, l.tape.Inputs(l.net))
-	}
-}
-
-// throughInputs adds the gradient at a step's network inputs to dz and dlag.
-func (l *learner) throughInputs(u *unrolled, dx []float32) {
-	size := l.states * l.rows
-	for i, s := range l.angles {
-		sin, cos := u.line(u.x, s), u.line(u.x, l.states+i)
-		dsin, dcos := u.line(dx, s), u.line(dx, l.states+i)
-		kernel.Map2(kernel.Mul, dcos, kernel.Of(dcos), kernel.Arg{X: sin, Scale: -1})
-		kernel.MulAdd(dsin, dsin, cos, dcos)
-	}
-	kernel.Map2(kernel.Add, l.dz, kernel.Of(l.dz), kernel.Of(dx[:size]))
-	for lag := 1; lag < l.history; lag++ {
-		older := l.dlag[lag*size:][:size]
-		kernel.Map2(kernel.Add, l.dlag[(lag-1)*size:][:size], kernel.Of(older), kernel.Of(dx[l.lagAt(lag)*l.rows:][:size]))
+		dx := l.tape.Inputs(l.net)
+		kernel.Map2(kernel.Add, l.dz, kernel.Of(l.dz), kernel.Of(u.encodeBackward(dx)))
+		u.rememberBackward(l.dnext, dx, nil)
+		copy(l.dnext, dx)
 	}
 }
 

@@ -22,7 +22,8 @@ import (
 // A Model is a fitted ensemble. Its fields are all unexported because package
 // dynamics publishes the same struct under its own name.
 type Model struct {
-	layout
+	features
+	heads
 	problem  *problem.Problem // the variables, the log settings and the model's shape
 	training Training
 	norm     normaliser
@@ -39,18 +40,6 @@ type Model struct {
 	packed  []*nn.Net
 }
 
-// Training records how a model was fitted.
-type Training struct {
-	Rows    int  `json:"rows"`    // transitions in the data
-	Chosen  int  `json:"chosen"`  // transitions in the data when the history was chosen
-	Rollout int  `json:"rollout"` // steps in a training rollout
-	Updates int  `json:"updates"` // gradient steps, over all fits
-	AtStep  int  `json:"at_step"` // real steps of the run that fitted it
-	Reward  bool `json:"reward"`  // there is a reward head
-	Ending  bool `json:"ending"`  // there is a termination head
-	Careful bool `json:"careful"` // it descends from a fit that stopped early on validation data
-}
-
 // MaxValue is the greatest magnitude of a value in the user's units. Beyond it
 // float32 has no room for arithmetic.
 const MaxValue = 1e30
@@ -62,27 +51,6 @@ type Window struct {
 	Input []float64 // [row][input]: the actions, then the disturbances
 }
 
-// layout places the networks' inputs and outputs.
-//
-// The inputs are the states (an angle as its sine), the angles' cosines, the
-// actions and disturbances, and then for each earlier row, newest first, the
-// change of state that followed it and its actions and disturbances.
-//
-// The outputs are the changes of state, then if present their log-variances
-// before bounding, the reward, and the log-odds of termination.
-type layout struct {
-	states, inputs, history int
-	angles                  []int
-	isAngle                 []bool
-	gaussian                bool
-	reward, ending          int // output numbers; 0 for no such head
-	outputs                 int
-}
-
-func (l *layout) inputAt() int      { return l.states + len(l.angles) }
-func (l *layout) lagAt(lag int) int { return l.inputAt() + l.inputs + (lag-1)*(l.states+l.inputs) }
-func (l *layout) features() int     { return l.lagAt(l.history) }
-
 // blank returns a model of p's variables with no weights yet. It keeps none of
 // p's other settings: a model file may be shared.
 func blank(p *problem.Problem, history int, t Training) *Model {
@@ -91,33 +59,22 @@ func blank(p *problem.Problem, history int, t Training) *Model {
 		Disturbances: p.Disturbances, Log: p.Log, Model: p.Model,
 	}
 	kept.Model.History = history
-	l := layout{
-		states: len(p.States), inputs: len(p.Actions) + len(p.Disturbances), history: history,
-		gaussian: p.Model.Noise != "none", outputs: len(p.States),
-	}
+	var isAngle []bool
 	for i, s := range p.States {
 		kept.States[i].Limit = nil
-		l.isAngle = append(l.isAngle, s.Angle)
-		if s.Angle {
-			l.angles = append(l.angles, i)
-		}
+		isAngle = append(isAngle, s.Angle)
 	}
 	for i := range kept.Actions {
 		kept.Actions[i].Fallback = ""
 	}
-	if l.gaussian {
-		l.outputs *= 2
+	return &Model{
+		features: newFeatures(isAngle, len(p.Actions)+len(p.Disturbances), history),
+		heads:    newHeads(len(p.States), p.Model.Noise != "none", t.Reward, t.Ending),
+		problem:  kept, training: t,
 	}
-	if t.Reward {
-		l.reward, l.outputs = l.outputs, l.outputs+1
-	}
-	if t.Ending {
-		l.ending, l.outputs = l.outputs, l.outputs+1
-	}
-	return &Model{layout: l, problem: kept, training: t}
 }
 
-func (m *Model) newNet() *nn.Net { return nn.New(m.features(), m.problem.Model.Hidden, m.outputs) }
+func (m *Model) newNet() *nn.Net { return nn.New(m.width(), m.problem.Model.Hidden, m.outputs) }
 
 // Problem returns the model's variables and settings, which must not be changed.
 func (m *Model) Problem() *problem.Problem { return m.problem }

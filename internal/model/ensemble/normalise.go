@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/wary/wary/internal/base/series"
-	"github.com/wary/wary/internal/model/nn"
 )
 
 // A normaliser makes the user's units not matter. Its variables are the
@@ -14,6 +13,10 @@ type normaliser struct {
 	low, high     []float64 // what has been seen
 	change        []float64 // RMS change of each state in a step
 	reward        []float64 // its center and scale
+}
+
+func (m *Model) normalised(variable int, value float64) float32 {
+	return float32(min(max((value-m.norm.center[variable])/m.norm.scale[variable], -1e6), 1e6))
 }
 
 // Wrap returns the angle in [-π, π] that equals x.
@@ -112,24 +115,22 @@ func (m *Model) span(variable int) float64 {
 func (m *Model) inherit(old *Model) {
 	const growth = 4
 	was, now := &old.norm, &m.norm
-	input := func(net *nn.Net, feature, v int) {
-		ratio := min(now.scale[v]/was.scale[v], growth)
-		net.Substitute(feature, float32(ratio), float32(ratio*(now.center[v]-was.center[v])/now.scale[v]))
-	}
 	for _, net := range old.members {
 		net = net.Clone()
 		m.members = append(m.members, net)
-		for s := range m.states {
-			input(net, s, s)
-			net.Rescale(s, float32(min(was.change[s]/now.change[s], growth)), 0)
-			for lag := 1; lag < m.history; lag++ {
-				net.Substitute(m.lagAt(lag)+s, float32(min(now.change[s]/was.change[s], growth)), 0)
-			}
-		}
-		for i := range m.inputs {
-			input(net, m.inputAt()+i, m.states+i)
-			for lag := 1; lag < m.history; lag++ {
-				input(net, m.lagAt(lag)+m.states+i, m.states+i)
+		for v := range now.scale {
+			for i, f := range m.list {
+				switch {
+				case f.variable != v:
+				case f.kind == level:
+					ratio := min(now.scale[v]/was.scale[v], growth)
+					net.Substitute(i, float32(ratio), float32(ratio*(now.center[v]-was.center[v])/now.scale[v]))
+				case f.kind == change:
+					net.Substitute(i, float32(min(now.change[v]/was.change[v], growth)), 0)
+				}
+				if i == v && v < m.states {
+					net.Rescale(v, float32(min(was.change[v]/now.change[v], growth)), 0)
+				}
 			}
 		}
 		if m.reward > 0 {

@@ -24,7 +24,7 @@ type coverage struct {
 func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 	starts = atMost(starts, 4096)
 	rows, size := nn.Pad(len(starts)), m.states*len(m.members)
-	here := kernel.Make(m.lagAt(1) * rows)       // [feature][row]
+	here := kernel.Make(m.current * rows)        // [feature][row]
 	changes := make([]float32, len(starts)*size) // [row][member][state]
 	rollouts := make([]*Rollout, p.Workers())
 	p.Do((rows+MaxRows-1)/MaxRows, pool.Func(func(worker, task int) {
@@ -44,7 +44,7 @@ func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 				}
 			}
 		}
-		for i := range m.lagAt(1) {
+		for i := range m.current {
 			copy(here[i*rows+from:], r.line(r.x, i))
 		}
 	}))
@@ -109,7 +109,7 @@ func (m *Model) disagreement(changes []float32) float64 {
 
 // novelty judges row 0 of an encoded batch.
 func (b *batch) novelty(changes []float32) float64 {
-	width, nearest := b.lagAt(1), float32(math.MaxFloat32)
+	width, nearest := b.current, float32(math.MaxFloat32)
 	for rest := b.coverage.landmarks; len(rest) > 0; rest = rest[width:] {
 		var distance float32
 		for i, v := range rest[:width] {

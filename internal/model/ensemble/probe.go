@@ -73,6 +73,7 @@ func (p *Probe) Jacobian(member int, w Window, jacobian []float64) {
 		}
 		p.tape.Backward(net, r.pass)
 		dx := p.tape.Inputs(net)
+		r.encodeBackward(dx)
 		for row := range count {
 			out := first + row
 			p.chain(jacobian[out*r.history*width:][:r.history*width], dx[row:], r.norm.change[out])
@@ -85,26 +86,13 @@ func (p *Probe) Jacobian(member int, w Window, jacobian []float64) {
 // the window's values.
 func (p *Probe) chain(grad []float64, dx []float32, unit float64) {
 	r, width := p.r, p.r.states+p.r.inputs
-	at := func(feature int) float64 { return unit * float64(dx[feature*r.rows]) }
-	for s := range r.states {
-		grad[s] = at(s) / r.norm.scale[s]
-	}
-	for i, s := range r.angles {
-		sin, cos := float64(r.x[s*r.rows]), float64(r.x[(r.states+i)*r.rows])
-		grad[s] = at(s)*cos - at(r.states+i)*sin
-	}
-	for lag := range r.history {
-		inputs := r.inputAt()
-		if lag > 0 {
-			inputs = r.lagAt(lag) + r.states
-			for s := range r.states {
-				d := at(r.lagAt(lag)+s) / r.norm.change[s]
-				grad[(lag-1)*width+s] += d
-				grad[lag*width+s] -= d
-			}
-		}
-		for v := r.states; v < width; v++ {
-			grad[lag*width+v] = at(inputs+v-r.states) / r.norm.scale[v]
+	for i, f := range r.list {
+		switch d, at := unit*float64(dx[i*r.rows]), f.lag*width+f.variable; f.kind {
+		case level, sine:
+			grad[at] = d / r.norm.scale[f.variable]
+		case change:
+			grad[at-width] += d / r.norm.change[f.variable]
+			grad[at] -= d / r.norm.change[f.variable]
 		}
 	}
 }

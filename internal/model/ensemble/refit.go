@@ -35,7 +35,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 			return nil, err
 		}
 		now.Chosen = rows
-		if was.Careful { // a quick look may lengthen a careful choice, but not overrule it
+		if was.Validated { // a quick look may lengthen a validated choice, but not overrule it
 			history = max(history, previous.history)
 		}
 	}
@@ -49,19 +49,19 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	}
 	starts := allStarts(d, warmUp(d, history))
 	fresh := max(o.AtStep-was.AtStep, 0)
-	l := lesson{updates: min(200+2*fresh+rows/50, 4000), rollout: now.Rollout, first: 2e-3, last: 1e-4, newest: fresh}
+	l := schedule{updates: min(200+2*fresh+rows/50, 4000), rollout: now.Rollout, first: 2e-3, last: 1e-4, newest: fresh}
 	if p.Learn.Updates > 0 {
 		l.updates = p.Learn.Updates
 	}
 	if previous != nil && previous.history == history && previous.outputs == m.outputs && previous.reward == m.reward {
 		m.inherit(previous)
 		m.calibration = previous.calibration
-		if was.Careful { // it is good already, and stopped early for a reason
+		if was.Validated { // it is good already, and stopped early for a reason
 			l.first, l.last = 3e-4, 3e-5
 		}
 	} else {
 		m.initialise(d, starts, o.Seed)
-		m.training.Careful = false
+		m.training.Validated = false
 		l.updates, l.newest = max(2*l.updates, min(rows/2, 10_000)), 0
 	}
 	size := 2 * batchSize(rows)
@@ -70,7 +70,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	}
 	t := m.newTrainer(ctx, o, size, l.rollout)
 	t.use(d, starts)
-	if err := t.teach(l); err != nil {
+	if err := t.train(l); err != nil {
 		return nil, err
 	}
 	return m, m.finish(o.Pool, d, starts)

@@ -46,7 +46,7 @@ func (m *Model) Blocks() int {
 func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
 	lines := func(n int) []float32 { return kernel.Make(n * blocks * MaxRows) }
 	r := &Rollout{
-		batch: batch{Model: m, x: lines(m.features()), z: lines(m.states)},
+		batch: batch{Model: m, x: lines(m.width()), z: lines(m.states)},
 		pass:  nn.NewPass(m.members[0], MaxRows, false), nets: m.members, blocks: make([]int, blocks),
 
 		before: lines(m.states), out: lines(m.outputs), std: lines(m.states), noise: lines(m.states), inBlock: lines(blocks),
@@ -91,7 +91,7 @@ func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 func (r *Rollout) begin(rows int, members ...int) {
 	r.blocks, r.rows = append(r.blocks[:0], members...), len(members)*rows
 	r.pass.Resize(rows)
-	r.x, r.z, r.before = r.x[:r.features()*r.rows], r.z[:r.states*r.rows], r.before[:r.states*r.rows]
+	r.x, r.z, r.before = r.x[:r.width()*r.rows], r.z[:r.states*r.rows], r.before[:r.states*r.rows]
 	copy(r.origin, r.norm.center)
 	clear(r.offset)
 }
@@ -129,7 +129,7 @@ func (m *Model) bounds(s int, starts []float32) (low, high float32) {
 func (r *Rollout) Step(input []formula.Vec, noise []float32) {
 	for i := range input {
 		v, center, scale := &input[i], r.norm.center[r.states+i], r.norm.scale[r.states+i]
-		kernel.Map(kernel.Copy, r.line(r.x, r.inputAt()+i), kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
+		kernel.Map(kernel.Copy, r.line(r.x, r.inputAt+i), kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
 	}
 	change := r.predict()
 	if noise != nil {

@@ -16,11 +16,11 @@ type trainer struct {
 	ctx      context.Context
 	pool     *pool.Pool
 	learners []*learner
-	lesson   lesson
+	schedule schedule
 }
 
-// A lesson is a stretch of training.
-type lesson struct {
+// A schedule is a stretch of training.
+type schedule struct {
 	updates     int
 	rollout     int
 	first, last float64 // learning rates; it falls in a straight line
@@ -47,8 +47,8 @@ func (t *trainer) use(d *series.Data, starts []start) {
 	}
 }
 
-func (t *trainer) teach(l lesson) error {
-	t.lesson = l
+func (t *trainer) train(l schedule) error {
+	t.schedule = l
 	for _, member := range t.learners {
 		member.updates = 0
 	}
@@ -62,7 +62,7 @@ func (t *trainer) Run(_, task int) {
 	if t.ctx.Err() != nil {
 		return
 	}
-	l, plan := t.learners[task%len(t.learners)], &t.lesson
+	l, plan := t.learners[task%len(t.learners)], &t.schedule
 	l.Lock()
 	defer l.Unlock()
 	for range min(chunk, plan.updates-l.updates) {
@@ -90,13 +90,15 @@ func (b *batch) gather(d *series.Data, starts []start) {
 	}
 }
 
-// Drill returns a function that gives a copy of the model so many one-step
+// Benchmark returns a function that gives a copy of the model so many one-step
 // updates on its own data, for timing.
-func (m *Model) Drill(ctx context.Context, p *pool.Pool, batch int) func(updates int) error {
+func (m *Model) Benchmark(ctx context.Context, p *pool.Pool, batch int) func(updates int) error {
 	c := m.Subset(0, len(m.members))
 	c.members, c.residual = nil, nil
 	c.inherit(m)
 	t := c.newTrainer(ctx, Options{Pool: p}, batch, 1)
 	t.use(m.data, allStarts(m.data, 0))
-	return func(updates int) error { return t.teach(lesson{updates: updates, rollout: 1, first: 1e-4, last: 1e-4}) }
+	return func(updates int) error {
+		return t.train(schedule{updates: updates, rollout: 1, first: 1e-4, last: 1e-4})
+	}
 }

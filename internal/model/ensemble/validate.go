@@ -26,21 +26,21 @@ func (m *Model) newValidator(ctx context.Context, o Options, d *series.Data, all
 	m.randomize(o.Seed, faint)
 	v := &validator{trainer: m.newTrainer(ctx, o, batch, max(judged, m.training.Rollout)), data: d}
 	for i, l := range v.learners {
-		train, held := split(all, i)
-		m.fitLinear(d, train, l.net)
-		l.use(d, train)
+		rest, held := split(all, i)
+		m.fitLinear(d, rest, l.net)
+		l.use(d, rest)
 		v.held = append(v.held, atMost(held, 192))
 		v.linear, v.best = append(v.linear, l.net.Clone()), append(v.best, l.net.Clone())
-		for r := 1 + m.features(); r <= l.net.Last().In; r++ {
+		for r := 1 + m.width(); r <= l.net.Last().In; r++ {
 			clear(v.linear[i].Last().Row(r)[:m.states])
 		}
 	}
 	return v
 }
 
-// teach repeats a lesson until it stops helping, leaves the weights of its best
+// train repeats a schedule until it stops helping, leaves the weights of its best
 // round in place, and returns that round's number.
-func (v *validator) teach(l lesson, rounds int, progress func(float64)) (best int, err error) {
+func (v *validator) train(l schedule, rounds int, progress func(float64)) (best int, err error) {
 	const patience = 6
 	trained := v.members
 	v.members = nil
@@ -50,7 +50,7 @@ func (v *validator) teach(l lesson, rounds int, progress func(float64)) (best in
 	}
 	least := math.Inf(1)
 	for round := 1; round <= min(rounds, best+patience) && err == nil; round++ {
-		err = v.trainer.teach(l)
+		err = v.trainer.train(l)
 		if miss := v.score(); miss < least {
 			best, least = round, miss
 			for i, net := range v.members {
@@ -109,17 +109,17 @@ func (v *validator) combine(nets []*nn.Net, trusted []bool) {
 	}
 }
 
-// conclude ends validation, with a last lesson on all of the rows.
-func (v *validator) conclude(l lesson, all []start, trusted []bool) error {
+// conclude ends validation, with a last schedule on all of the rows.
+func (v *validator) conclude(l schedule, all []start, trusted []bool) error {
 	v.combine(v.best, nil)
 	v.use(v.data, all)
-	if err := v.trainer.teach(l); err != nil {
+	if err := v.trainer.train(l); err != nil {
 		return err
 	}
 	// Centre the linear models on the one that fits all rows, and keep their spread.
 	whole := v.newNet()
 	v.fitLinear(v.data, all, whole)
-	for r := range 1 + v.features() {
+	for r := range 1 + v.width() {
 		for s, gap := range whole.Last().Row(r)[:v.states] {
 			for _, net := range v.linear {
 				gap -= net.Last().Row(r)[s] / float32(len(v.linear))
@@ -141,7 +141,7 @@ func (v *validator) score() float64 { return stat.Mean(v.scores(), nil) }
 func (v *validator) scores() (scores []float64) {
 	for member, held := range v.held {
 		var score moments
-		alone := &Model{layout: v.layout, problem: v.problem, norm: v.norm, members: v.members[member : member+1]}
+		alone := &Model{features: v.features, heads: v.heads, problem: v.problem, norm: v.norm, members: v.members[member : member+1]}
 		squares, counts := make([]float64, judged*v.states), make([]float64, judged*v.states)
 		for i, f := range alone.forecast(v.pool, v.data, held, judged, 1) {
 			truth := held[i].window(v.data).State[(int(held[i].t)+1)*v.states:]
