@@ -69,7 +69,7 @@ func (e *environment) complete(p *problem.Problem) (*problem.Problem, error) {
 	for i, space := range e.Actions {
 		a := &q.Actions[i]
 		a.Name = cmp.Or(a.Name, fmt.Sprint("a", i))
-		if err := space.bound(a); err != nil {
+		if err := space.bound(&q, i); err != nil {
 			return nil, err
 		}
 	}
@@ -86,19 +86,29 @@ func miscount(kind string, has, named int) error {
 }
 
 // bound gives an action the space's bounds, or checks those that it has.
-func (s space) bound(a *problem.Action) error {
+func (s space) bound(p *problem.Problem, action int) error {
+	a := &p.Actions[action]
 	lo, hi := s.interval()
 	given := slices.Concat(a.Range, a.Values)
+	if len(a.MovingRange) > 0 {
+		least, _ := p.ActionRange(action, slices.Repeat([]float64{math.Inf(-1)}, len(p.Setpoints)))
+		_, most := p.ActionRange(action, slices.Repeat([]float64{math.Inf(1)}, len(p.Setpoints)))
+		given = []float64{least, most}
+	}
 	switch discrete := s.Values != nil; {
 	case discrete && len(given) == 0:
 		a.Values = s.Values
 	case discrete:
-		if len(a.Range) > 0 || slices.ContainsFunc(given, func(v float64) bool { return !slices.Contains(s.Values, v) }) {
+		if len(a.Values) == 0 || slices.ContainsFunc(given, func(v float64) bool { return !slices.Contains(s.Values, v) }) {
 			return bad.Input("action %s takes only the whole numbers %g to %g in the environment; give values among those, or no bounds", a.Name, s.Values[0], s.Values[len(s.Values)-1])
 		}
 	case len(given) > 0:
 		// The environment's bounds are usually float32, so its π is not ours.
-		if float32(slices.Min(given)) < float32(lo) || float32(slices.Max(given)) > float32(hi) {
+		fits := float32(slices.Min(given)) >= float32(lo) && float32(slices.Max(given)) <= float32(hi)
+		if !fits && len(a.MovingRange) > 0 {
+			return bad.Input("action %s may reach %v, but the environment allows only [%g, %g]; give the setpoints that its range names a range within that", a.Name, given, lo, hi)
+		}
+		if !fits {
 			return bad.Input("action %s is given %v, but the environment allows only [%g, %g]; narrow it, or leave it out", a.Name, given, lo, hi)
 		}
 	case s.Low == nil || s.High == nil:

@@ -19,7 +19,7 @@ type checker struct {
 func (p *Problem) check() *fault {
 	c := &checker{Problem: p}
 	for _, stage := range []func(){
-		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.formulas, c.fallbacks, c.base,
+		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.formulas, c.constraints, c.fallbacks, c.base, c.dither,
 	} {
 		if stage(); c.fault != nil {
 			break

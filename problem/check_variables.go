@@ -3,6 +3,8 @@ package problem
 import (
 	"math"
 	"slices"
+	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/wary/wary/internal/base/bad"
@@ -38,7 +40,8 @@ func (c *checker) names() {
 			c.require(name != "", where, `every %s needs a line name = "..."`, group)
 			c.require(utf8.RuneCountInString(name) <= maxNameLength, where, "is longer than %d characters, the limit", maxNameLength)
 			err := formula.CheckName(name)
-			c.require(err == nil, where, `%v; a log's heading goes in column = "..."`, err)
+			c.require(err == nil || group == "constraint", where, `%v; a log's heading goes in column = "..."`, err)
+			c.require(!strings.ContainsFunc(name, unicode.IsControl), where, "holds a control character")
 			c.require(taken[name] == "", where, "%q is also the name of an earlier %s; rename one", name, taken[name])
 			taken[name] = group
 		}
@@ -47,6 +50,7 @@ func (c *checker) names() {
 	check("action", c.ActionNames())
 	check("disturbance", c.DisturbanceNames())
 	check("setpoint", c.SetpointNames())
+	check("constraint", names(c.Constraints, func(k Constraint) string { return k.Name }))
 }
 
 func (c *checker) variables() {
@@ -57,10 +61,12 @@ func (c *checker) variables() {
 		c.action(variable("action", i, a.Name), a)
 	}
 	for i, s := range c.Disturbances {
-		c.signal(variable("disturbance", i, s.Name), s)
+		c.signal(variable("disturbance", i, s.Name), "disturbance", s)
 	}
 	for i, s := range c.Setpoints {
-		c.signal(variable("setpoint", i, s.Name), s)
+		where := variable("setpoint", i, s.Name)
+		c.signal(where, "setpoint", s)
+		c.require(s.StuckAfter == nil, where.key("stuck_after"), "a setpoint has no sensor to stick; remove this")
 	}
 }
 
@@ -94,62 +100,74 @@ func writeNumbers(xs []float64) string { return shorten(list(number, "").write(x
 
 func (c *checker) state(where place, s State) {
 	c.source(where, s.Column, s.From)
-	possible := []float64{math.Inf(-1), math.Inf(1)}
-	if s.Range != nil && c.interval(where.key("range"), s.Range) {
-		c.require(s.Range[0] != s.Range[1], where.key("range"), "the ends are equal, so the state could never change; widen the range or leave it out")
-		possible = s.Range
-	}
+	c.stuckAfter(where, s.StuckAfter)
+	possible := c.possible(where, "state", s.Range)
 	if s.Start != nil {
-		c.finite(where.key("start"), *s.Start)
-		c.require(possible[0] <= *s.Start && *s.Start <= possible[1], where.key("start"),
-			"%s is outside the range %s", writeNumber(*s.Start), writeNumbers(possible))
+		c.inside(where.key("start"), *s.Start, possible)
 	}
-	if s.Limit == nil {
-		return
+	if where = where.key("limit"); s.Limit != nil && c.bounds(where, s.Limit) {
+		c.require(c.reach(s.Limit[0])[0] <= possible[1] && possible[0] <= c.reach(s.Limit[1])[1], where,
+			"lies outside the range %s, so it could never be kept", writeNumbers(possible))
 	}
-	where = where.key("limit")
-	ends, setpoints := make([]float64, len(s.Limit)), c.SetpointNames()
-	for i, b := range s.Limit {
+}
+
+// possible checks the range of a measured variable, and returns it, with open
+// ends if there is none.
+func (c *checker) possible(where place, kind string, ends []float64) []float64 {
+	if ends == nil || !c.interval(where.key("range"), ends) {
+		return []float64{math.Inf(-1), math.Inf(1)}
+	}
+	c.require(ends[0] != ends[1], where.key("range"), "the ends are equal, so the %s could never change; widen the range or leave it out", kind)
+	return ends
+}
+
+func (c *checker) inside(where place, x float64, ends []float64) {
+	c.finite(where, x)
+	if x < ends[0] || x > ends[1] {
+		c.fail(where, "%s is outside the range %s", writeNumber(x), writeNumbers(ends))
+	}
+}
+
+func (c *checker) stuckAfter(where place, steps *int) {
+	if steps != nil && *steps != 0 {
+		c.require(2 <= *steps && *steps <= maxSteps, where.key("stuck_after"), "must be from 2 to %d steps, or 0 for never, found %d", maxSteps, *steps)
+	}
+}
+
+// bounds checks a low and a high end, either of which may name a setpoint.
+func (c *checker) bounds(where place, bounds []Bound) bool {
+	ends, setpoints := make([]float64, len(bounds)), c.SetpointNames()
+	for i, b := range bounds {
 		ends[i] = b.Value
 		if b.Setpoint != "" {
 			ends[i] = math.Inf(2*i - 1) // A setpoint moves, so it counts as an open end here.
 			if !slices.Contains(setpoints, b.Setpoint) {
 				c.fail(where, "an end in quotes names a setpoint, and there is no setpoint %q%s", shorten(b.Setpoint), bad.Hint(b.Setpoint, setpoints))
-				return
+				return false
 			}
 		}
 	}
-	if c.interval(where, ends) {
-		c.require(ends[0] <= possible[1] && possible[0] <= ends[1], where,
-			"lies outside the range %s, so it could never be kept", writeNumbers(possible))
-	}
+	return c.interval(where, ends)
 }
 
-func (c *checker) action(where place, a Action) {
-	c.source(where, a.Column, a.From)
-	c.require(a.Range == nil || a.Values == nil, where.key("values"), "an action has a range or values; remove one")
-	if a.Range != nil && c.interval(where.key("range"), a.Range) {
-		c.finite(where.key("range"), a.Range...)
+// reach returns the least and the most that a bound can be.
+func (c *checker) reach(b Bound) []float64 {
+	if b.Setpoint == "" {
+		return []float64{b.Value, b.Value}
 	}
-	c.require(len(a.Values) <= maxValues, where.key("values"), "there are %d, and the limit is %d; use a range", len(a.Values), maxValues)
-	c.finite(where.key("values"), a.Values...)
-	c.within(where.key("max_change"), a.MaxChange, 0, maxMagnitude)
-	if a.MaxChange > 0 && len(a.Values) > 1 {
-		gap := math.Inf(1)
-		for i, v := range a.Values[1:] {
-			gap = min(gap, v-a.Values[i])
-		}
-		const rounding = 1e-9 // 0.3 - 0.2 is not quite 0.1
-		c.require(a.MaxChange >= gap*(1-rounding), where.key("max_change"),
-			"%s is less than every gap between the values, so the action could never change; raise it or leave it out", writeNumber(a.MaxChange))
+	if ends := c.Setpoints[c.setpointIndex(b.Setpoint)].Range; len(ends) == 2 {
+		return ends
 	}
+	return []float64{math.Inf(-1), math.Inf(1)}
 }
 
-func (c *checker) signal(where place, s Signal) {
+func (c *checker) signal(where place, kind string, s Signal) {
 	c.source(where, s.Column, s.From)
+	c.stuckAfter(where, s.StuckAfter)
+	possible := c.possible(where, kind, s.Range)
 	if s.Value != nil {
 		c.require(s.Schedule == nil, where.key("schedule"), "give a value or a schedule, not both")
-		c.finite(where.key("value"), *s.Value)
+		c.inside(where.key("value"), *s.Value, possible)
 	}
 	schedule, last := where.key("schedule"), -1
 	for i, change := range s.Schedule {
@@ -160,7 +178,7 @@ func (c *checker) signal(where place, s Signal) {
 			c.fail(schedule, "entry %d is at step %d, after one at step %d; the steps must rise", i+1, change.Step, last)
 		}
 		c.within(schedule, float64(change.Step), 0, maxSteps)
-		c.finite(schedule, change.Value)
+		c.inside(schedule, change.Value, possible)
 		last = change.Step
 	}
 	if s.Repeat != 0 {

@@ -2,16 +2,10 @@ package problem
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
 // A codec reads a field from a decoded TOML value, and writes it as TOML. It
@@ -33,7 +27,6 @@ var (
 	positive    = aboveZero(number)
 	whole       = codec[int]{readWhole, strconv.Itoa}
 	count       = aboveZero(whole)
-	history     = codec[int]{readHistory, strconv.Itoa}
 	bound       = codec[Bound]{readBound, writeBound}
 	change      = codec[Change]{readChange, writeChange}
 	kwargs      = codec[map[string]any]{readKwargs, writeKwargs}
@@ -82,32 +75,6 @@ func optional[T any](c codec[T]) codec[*T] {
 		func(value any) (*T, error) { x, err := c.read(value); return &x, err },
 		func(x *T) string { return c.write(*x) },
 	}
-}
-
-func list[T any](c codec[T], example string) codec[[]T] {
-	read := func(value any) ([]T, error) {
-		values, _ := value.([]any)
-		if len(values) == 0 {
-			return nil, expected("a list such as "+example, value)
-		}
-		out := make([]T, len(values))
-		for i, v := range values {
-			var err error
-			if out[i], err = c.read(v); err != nil {
-				return nil, fmt.Errorf("entry %d: %w", i+1, err)
-			}
-		}
-		return out, nil
-	}
-	write := func(xs []T) string {
-		const width = 100
-		entries := names(xs, c.write)
-		if line := strings.Join(entries, ", "); len(line) <= width {
-			return "[" + line + "]"
-		}
-		return "[\n  " + strings.Join(entries, ",\n  ") + ",\n]"
-	}
-	return codec[[]T]{read, write}
 }
 
 func readText(value any) (string, error) {
@@ -219,98 +186,15 @@ func readWhole(value any) (int, error) {
 	return int(x), nil
 }
 
-func readHistory(value any) (int, error) {
-	if s, _ := readChoice(value); s == "auto" {
-		return 0, nil
-	}
-	if n, err := count.read(value); err == nil {
-		return n, nil
-	}
-	return 0, expected(`"auto" or a number of rows, where 1 is the current row alone`, value)
-}
-
-func readBound(value any) (Bound, error) {
-	if s, ok := value.(string); ok && s != "" {
-		return Bound{Setpoint: s}, nil
-	}
-	if x, err := readNumber(value); err == nil {
-		return Bound{Value: x}, nil
-	}
-	return Bound{}, expected("a number, inf, -inf or a setpoint's name in quotes", value)
-}
-
-func writeBound(b Bound) string {
-	if b.Setpoint != "" {
-		return quote(b.Setpoint)
-	}
-	return writeNumber(b.Value)
-}
-
-func readChange(value any) (c Change, err error) {
-	pair, _ := value.([]any)
-	if len(pair) != 2 {
-		return c, expected("a pair [step, value], as in [[0, 40], [100, 55]]", value)
-	}
-	if c.Step, err = readWhole(pair[0]); err == nil {
-		c.Value, err = readNumber(pair[1])
-	}
-	return c, err
-}
-
-func writeChange(c Change) string { return fmt.Sprintf("[%d, %s]", c.Step, writeNumber(c.Value)) }
-
-func readKwargs(value any) (map[string]any, error) {
-	table, ok := value.(map[string]any)
-	switch {
-	case !ok:
-		return nil, expected("a table such as {g = 9.8}", value)
-	case len(table) == 0:
-		return nil, nil
-	}
-	return table, nil
-}
-
-func writeKwargs(table map[string]any) string {
-	var b strings.Builder
-	_ = toml.NewEncoder(&b).SetTablesInline(true).Encode(map[string]any{"v": table}) // Complete refuses what cannot be encoded.
-	return strings.TrimSpace(strings.TrimPrefix(b.String(), "v = "))
-}
-
-func (l *Learn) readBase(value any) error {
-	if s, _ := readChoice(value); s == "random" {
-		l.Random = true
-		return nil
-	}
-	table, _ := value.(map[string]any)
-	if len(table) == 0 {
-		return errors.New(`expected "random" or a formula for each action, as in {Q = "T < target ? 100 : 0"}`)
-	}
-	l.Base = make(map[string]string, len(table))
-	for _, name := range slices.Sorted(maps.Keys(table)) {
-		var err error
-		if l.Base[name], err = readFormula(table[name]); err != nil {
-			return fmt.Errorf("%s: %w", shorten(name), err)
+// countOrAuto reads "auto" as 0.
+func countOrAuto(of string) codec[int] {
+	return codec[int]{func(value any) (int, error) {
+		if s, _ := readChoice(value); s == "auto" {
+			return 0, nil
 		}
-	}
-	return nil
-}
-
-var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-
-func (l *Learn) writeBase() string {
-	var entries []string
-	for _, name := range slices.Sorted(maps.Keys(l.Base)) {
-		key := name
-		if !bareKey.MatchString(name) {
-			key = quote(name)
+		if n, err := count.read(value); err == nil {
+			return n, nil
 		}
-		entries = append(entries, key+" = "+writeFormula(l.Base[name]))
-	}
-	switch {
-	case entries != nil:
-		return "{" + strings.Join(entries, ", ") + "}"
-	case l.Random:
-		return `"random"`
-	}
-	return ""
+		return 0, expected(`"auto" or a number of `+of, value)
+	}, strconv.Itoa}
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/wary/wary/internal/base/bad"
 )
@@ -44,23 +45,34 @@ func (p *Problem) clone() *Problem {
 	q.DoneReward = clonePointer(p.DoneReward)
 	q.States = cloneEach(p.States, func(s *State) {
 		s.Range, s.Limit, s.Start = cloneSlice(s.Range), cloneSlice(s.Limit), clonePointer(s.Start)
+		s.StuckAfter = clonePointer(s.StuckAfter)
 	})
 	q.Actions = cloneEach(p.Actions, func(a *Action) {
-		a.Range, a.Values = cloneSlice(a.Range), cloneSlice(a.Values)
+		a.Range, a.MovingRange, a.Values = cloneSlice(a.Range), cloneSlice(a.MovingRange), cloneSlice(a.Values)
+		a.Safe, a.MinSteps = clonePointer(a.Safe), cloneSlice(a.MinSteps)
+		a.Raises, a.Lowers = cloneSlice(a.Raises), cloneSlice(a.Lowers)
 	})
-	detach := func(s *Signal) { s.Value, s.Schedule = clonePointer(s.Value), cloneSlice(s.Schedule) }
+	detach := func(s *Signal) {
+		s.Value, s.Schedule = clonePointer(s.Value), cloneSlice(s.Schedule)
+		s.Range, s.StuckAfter = cloneSlice(s.Range), clonePointer(s.StuckAfter)
+	}
 	q.Disturbances, q.Setpoints = cloneEach(p.Disturbances, detach), cloneEach(p.Setpoints, detach)
-	q.Plant.Command = cloneSlice(p.Plant.Command)
+	q.Constraints, q.Plant.Command = cloneSlice(p.Constraints), cloneSlice(p.Plant.Command)
 	q.Model.Hidden, q.Log.Missing = cloneSlice(p.Model.Hidden), cloneSlice(p.Log.Missing)
 	q.Learn.RetrainEvery, q.Learn.Background = clonePointer(p.Learn.RetrainEvery), clonePointer(p.Learn.Background)
-	if q.Learn.Base = nil; len(p.Learn.Base) > 0 {
-		q.Learn.Base = maps.Clone(p.Learn.Base)
-	}
+	q.Learn.Base, q.Learn.Dither = cloneMap(p.Learn.Base), cloneMap(p.Learn.Dither)
 	return &q
 }
 
 // cloneSlice returns nil for an empty slice, so that unset has one form.
 func cloneSlice[T any](s []T) []T { return append([]T(nil), s...) }
+
+func cloneMap[T any](m map[string]T) map[string]T {
+	if len(m) == 0 {
+		return nil
+	}
+	return maps.Clone(m)
+}
 
 func cloneEach[T any](s []T, detach func(*T)) []T {
 	s = cloneSlice(s)
@@ -122,8 +134,13 @@ func (p *Problem) fillDefaults() {
 	}
 	for i, a := range p.Actions {
 		defaultColumn(&p.Actions[i].Column, a.Name, a.From)
-		slices.Sort(a.Values)
-		p.Actions[i].Values = slices.Compact(a.Values)
+		p.Actions[i].sortValues()
+		if a.Safe != nil {
+			fill(&p.Actions[i].Fallback, writeNumber(*a.Safe))
+		}
+	}
+	for i := range p.Constraints {
+		fill(&p.Constraints[i].Name, "constraint"+strconv.Itoa(i+1))
 	}
 	for _, signals := range [][]Signal{p.Disturbances, p.Setpoints} {
 		for i, s := range signals {
@@ -164,6 +181,28 @@ func (p *Problem) fillDefaults() {
 	fill(&p.Learn.MaxRows, 100_000)
 }
 
+// sortValues puts Values in rising order, once each, and MinSteps in the same
+// order. It leaves lists of unequal length as they are, for check to refuse.
+func (a *Action) sortValues() {
+	if a.MinSteps != nil && len(a.MinSteps) != len(a.Values) {
+		return
+	}
+	steps := map[float64]int{}
+	for i, n := range a.MinSteps {
+		if earlier, repeated := steps[a.Values[i]]; !repeated || n > earlier {
+			steps[a.Values[i]] = n
+		}
+	}
+	slices.Sort(a.Values)
+	a.Values = slices.Compact(a.Values)
+	if a.MinSteps != nil {
+		a.MinSteps = a.MinSteps[:len(a.Values)]
+		for i, v := range a.Values {
+			a.MinSteps[i] = steps[v]
+		}
+	}
+}
+
 func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
 
 // An option is a setting that takes one of a few words.
@@ -181,7 +220,7 @@ func (p *Problem) options() []option {
 		{"log.decimal", &p.Log.Decimal, "", []string{".", ","}},
 		{"log.date_order", &p.Log.DateOrder, "", []string{"dmy", "mdy"}},
 		{"model.noise", &p.Model.Noise, "gaussian", []string{"gaussian", "none"}},
-		{"planner.kind", &p.Planner.Kind, "icem", []string{"icem", "cem", "mppi", "shooting", "ilqr", "base"}},
+		{"planner.kind", &p.Planner.Kind, "icem", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
 		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16"}},
 	}
 }

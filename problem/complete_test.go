@@ -123,7 +123,7 @@ func TestTheReferenceCoversEveryKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := full()
+	p := parse(t, guarded)
 	all := p.settings()
 	for _, g := range p.groups() {
 		all = append(all, g.settings(0)...)

@@ -11,11 +11,13 @@ type Problem struct {
 	Reward     string   // formula; empty if a Go function gives it or the model learns it
 	Done       string   // formula that ends an episode where it is true
 	DoneReward *float64 // added to the last step's reward at such an end
+	Terminal   string   // formula that a plan earns once, at the end of its horizon
 
 	States       []State
 	Actions      []Action
 	Disturbances []Signal // measured inputs that cannot be chosen
 	Setpoints    []Signal // targets, prices and bounds; the model does not see them
+	Constraints  []Constraint
 
 	Plant   Plant
 	Log     Log
@@ -34,10 +36,14 @@ type State struct {
 	Limit  []Bound   // low and high: what the controller must keep to
 	Start  *float64  // where a simulation starts without a log
 	Angle  bool      // radians, the same every 2π
+
+	// StuckAfter is the number of steps of one exact reading that make a fault:
+	// 0 for never, or nil to judge it from the data.
+	StuckAfter *int
 }
 
-// A Bound is one end of a limit: the named setpoint or, with no name, the
-// value, which may be infinite.
+// A Bound is one end of a limit or of a moving range: the named setpoint or,
+// with no name, the value, which in a limit may be infinite.
 //
 // The zero Bound is a limit at 0. Leave an end open with [math.Inf].
 type Bound struct {
@@ -45,8 +51,8 @@ type Bound struct {
 	Setpoint string
 }
 
-// An Action is a variable that the controller chooses, from a Range or from a
-// list of Values.
+// An Action is a variable that the controller chooses, from a Range, a
+// MovingRange or a list of Values.
 type Action struct {
 	Name      string
 	Unit      string
@@ -56,6 +62,18 @@ type Action struct {
 	Values    []float64
 	MaxChange float64 // the most that it may move in a step; 0 for no limit
 	Fallback  string  // number or formula, used when no plan can be trusted
+
+	MovingRange []Bound  // in place of Range, where an end names a setpoint; see [Problem.ActionRange]
+	Safe        *float64 // used when Fallback reads a faulty value, and as the Fallback if there is none
+	MinSteps    []int    // the fewest steps at each of Values, in their order
+	Raises      []string // states that settle higher when the action is higher
+	Lowers      []string // states that settle lower when the action is higher
+}
+
+// A Constraint is a limit on several variables at once.
+type Constraint struct {
+	Name    string // for reports; by default constraint1, constraint2, ...
+	Formula string // inequalities, joined by "and" or "or"
 }
 
 // A Signal is a disturbance or a setpoint. Its Value or Schedule applies where
@@ -68,6 +86,9 @@ type Signal struct {
 	Value    *float64
 	Schedule []Change // in order of step, the first at step 0
 	Repeat   int      // the schedule starts over after this many steps; 0 for never
+
+	Range      []float64 // low and high: what is possible
+	StuckAfter *int      // of a disturbance, as in [State]
 }
 
 // A Change gives a signal its value from a step of the episode onward.
@@ -134,7 +155,7 @@ type Model struct {
 
 // Planner shapes each decision.
 type Planner struct {
-	Kind       string  // "icem" (default), "cem", "mppi", "shooting", "ilqr" or "base"
+	Kind       string  // "icem" (default), "auto", "cem", "mppi", "shooting", "ilqr" or "base"
 	Horizon    int     // steps ahead; default 20
 	Population int     // candidates in an iteration; default 64
 	Iterations int     // default 3
@@ -145,6 +166,10 @@ type Planner struct {
 	Precision  string  // "float32" (default) or "bf16"
 	Deadline   float64 // seconds for a decision; 0 for none
 	MaxNovelty float64 // past it the fallback acts; 0 for no threshold
+
+	// AllowUnidentified lets the planner act on a model whose data showed no
+	// action's effect on the states that it is to control.
+	AllowUnidentified bool
 }
 
 // Learn shapes the loop of acting and refitting.
@@ -157,4 +182,6 @@ type Learn struct {
 	Updates      int               // gradient steps in a refit; 0 scales them to the data
 	Background   *bool             // refit while control goes on; by default only with a Command
 	MaxRows      int               // transitions kept in memory; default 100,000
+
+	Dither map[string]float64 // by action: the size of a test signal added to the base policy
 }

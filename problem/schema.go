@@ -38,10 +38,11 @@ func (p *Problem) settings() []setting {
 		bind("reward", &p.Reward, formulaText),
 		bind("done", &p.Done, formulaText),
 		bind("done_reward", &p.DoneReward, optional(number)),
+		bind("terminal", &p.Terminal, formulaText),
 	}
 }
 
-// A group is an array of tables, one for each variable of a kind.
+// A group is an array of tables: the variables of one kind, or the constraints.
 type group struct {
 	key      string
 	len      int
@@ -62,8 +63,9 @@ func (p *Problem) groups() []group {
 	return []group{
 		bindGroup("state", &p.States, (*State).settings),
 		bindGroup("action", &p.Actions, (*Action).settings),
-		bindGroup("disturbance", &p.Disturbances, (*Signal).settings),
+		bindGroup("disturbance", &p.Disturbances, (*Signal).measuredSettings),
 		bindGroup("setpoint", &p.Setpoints, (*Signal).settings),
+		bindGroup("constraint", &p.Constraints, (*Constraint).settings),
 	}
 }
 
@@ -82,15 +84,20 @@ func (s *State) settings() []setting {
 		bind("limit", &s.Limit, list(bound, "[-inf, 60]")),
 		bind("start", &s.Start, optional(number)),
 		bind("angle", &s.Angle, flag),
+		bind("stuck_after", &s.StuckAfter, optional(whole)),
 	)
 }
 
 func (a *Action) settings() []setting {
 	return variableSettings(&a.Name, &a.Unit, &a.Column, &a.From,
-		bind("range", &a.Range, list(number, "[0, 100]")),
+		setting{"range", a.readRange, a.writeRange},
 		bind("values", &a.Values, list(number, "[0, 50, 100]")),
 		bind("max_change", &a.MaxChange, positive),
 		bind("fallback", &a.Fallback, formulaText),
+		bind("safe", &a.Safe, optional(number)),
+		bind("min_steps", &a.MinSteps, list(whole, "[2, 4], with an entry for each of the values")),
+		bind("raises", &a.Raises, list(text, `["T"]`)),
+		bind("lowers", &a.Lowers, list(text, `["T"]`)),
 	)
 }
 
@@ -99,7 +106,16 @@ func (s *Signal) settings() []setting {
 		bind("value", &s.Value, optional(number)),
 		bind("schedule", &s.Schedule, list(change, "[[0, 40], [100, 55]]")),
 		bind("repeat", &s.Repeat, whole),
+		bind("range", &s.Range, list(number, "[0, 5]")),
 	)
+}
+
+func (s *Signal) measuredSettings() []setting {
+	return append(s.settings(), bind("stuck_after", &s.StuckAfter, optional(whole)))
+}
+
+func (c *Constraint) settings() []setting {
+	return []setting{bind("name", &c.Name, text), bind("formula", &c.Formula, formulaText)}
 }
 
 // A section is a table of settings.
@@ -134,11 +150,11 @@ func (p *Problem) sections() []section {
 			bind("hidden", &p.Model.Hidden, list(whole, "[64, 64]")),
 			bind("noise", &p.Model.Noise, choice),
 			bind("resample", &p.Model.Resample, flag),
-			bind("history", &p.Model.History, history),
+			bind("history", &p.Model.History, countOrAuto("rows, where 1 is the current row alone")),
 		}},
 		{"planner", []setting{
 			bind("kind", &p.Planner.Kind, choice),
-			bind("horizon", &p.Planner.Horizon, count),
+			bind("horizon", &p.Planner.Horizon, countOrAuto("steps above 0")),
 			bind("population", &p.Planner.Population, count),
 			bind("iterations", &p.Planner.Iterations, count),
 			bind("particles", &p.Planner.Particles, count),
@@ -148,9 +164,11 @@ func (p *Problem) sections() []section {
 			bind("precision", &p.Planner.Precision, choice),
 			bind("deadline", &p.Planner.Deadline, positive),
 			bind("max_novelty", &p.Planner.MaxNovelty, positive),
+			bind("allow_unidentified", &p.Planner.AllowUnidentified, flag),
 		}},
 		{"learn", []setting{
 			{"base", p.Learn.readBase, p.Learn.writeBase},
+			bind("dither", &p.Learn.Dither, byName(number, "{Q = 2}")),
 			bind("steps", &p.Learn.Steps, count),
 			bind("base_steps", &p.Learn.BaseSteps, count),
 			bind("retrain_every", &p.Learn.RetrainEvery, optional(whole)),
@@ -167,7 +185,7 @@ func keys(settings []setting) []string {
 
 // home says where in a file a key belongs, or returns "" if nowhere.
 func home(key string) string {
-	p := Problem{States: make([]State, 1), Actions: make([]Action, 1), Setpoints: make([]Signal, 1)}
+	var p Problem
 	if key == "format" || slices.Contains(keys(p.settings()), key) {
 		return "at the top of the file, above every [heading]"
 	}
@@ -177,7 +195,7 @@ func home(key string) string {
 		}
 	}
 	for _, g := range p.groups() {
-		if g.len > 0 && slices.Contains(keys(g.settings(0)), key) {
+		if g.resize(1); slices.Contains(keys(g.settings(0)), key) {
 			return "under a heading such as [[" + g.key + "]]"
 		}
 	}

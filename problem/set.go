@@ -15,7 +15,7 @@ import (
 var displaces = map[string][]string{
 	"column":   {"from"},
 	"from":     {"column"},
-	"range":    {"values"},
+	"range":    {"values", "min_steps"},
 	"values":   {"range"},
 	"value":    {"schedule", "repeat"},
 	"schedule": {"value"},
@@ -69,8 +69,8 @@ func (d *document) set(override string) error {
 		table = inner
 	}
 
-	// The keys inside these two tables are the user's own.
-	free := strings.HasPrefix(path, "plant.kwargs") || strings.HasPrefix(path, "learn.base")
+	// The keys inside these tables are the user's own.
+	free := strings.HasPrefix(path, "plant.kwargs") || strings.HasPrefix(path, "learn.base") || path == "learn.dither"
 	path = join(path, last)
 	d.claim(path, override)
 	text = strings.TrimSpace(text)
@@ -99,8 +99,11 @@ func isGroup(key string) bool {
 }
 
 func usualKey(group string) string {
-	if group == "state" || group == "action" {
+	switch group {
+	case "state", "action":
 		return "range"
+	case "constraint":
+		return "formula"
 	}
 	return "value"
 }

@@ -31,6 +31,15 @@ type Formula struct {
 
 // Compile returns the formula that src spells. Its errors are [bad.Input].
 func Compile(src string, s Scope) (*Formula, error) {
+	root, err := parse(src)
+	if err != nil {
+		return nil, err
+	}
+	return s.compile(src, func(tr *translator) int { return tr.translate(root) })
+}
+
+// compile returns the formula that build puts on a translator's tape.
+func (s Scope) compile(src string, build func(*translator) int) (*Formula, error) {
 	slots := make(map[string]int, len(s.Names))
 	for i, name := range s.Names {
 		if name != "" {
@@ -39,7 +48,7 @@ func Compile(src string, s Scope) (*Formula, error) {
 	}
 	f := new(Formula)
 	t := new(tape)
-	result, err := translate(src, t, func(name string) (int, error) {
+	tr := newTranslator(src, t, func(name string) (int, error) {
 		if slot, ok := slots[name]; ok {
 			f.slots = append(f.slots, slot)
 			return t.variable(slot), nil
@@ -49,8 +58,9 @@ func Compile(src string, s Scope) (*Formula, error) {
 		}
 		return 0, s.unknown(name)
 	})
-	if err != nil {
-		return nil, err
+	result := build(tr)
+	if tr.err != nil {
+		return nil, tr.err
 	}
 	slices.Sort(f.slots)
 	f.tape, f.result, f.slots = t.nodes, result, slices.Compact(f.slots)
@@ -61,18 +71,22 @@ func Compile(src string, s Scope) (*Formula, error) {
 // Names checks the syntax of src and returns the names that it mentions, once
 // each, in order of appearance and without backticks.
 func Names(src string) ([]string, error) {
+	root, err := parse(src)
+	if err != nil {
+		return nil, err
+	}
 	var names []string
 	slots := map[string]int{}
 	t := new(tape)
-	_, err := translate(src, t, func(name string) (int, error) {
+	tr := newTranslator(src, t, func(name string) (int, error) {
 		if _, ok := slots[name]; !ok {
 			slots[name] = len(names)
 			names = append(names, name)
 		}
 		return t.variable(slots[name]), nil
 	})
-	if err != nil {
-		return nil, err
+	if tr.translate(root); tr.err != nil {
+		return nil, tr.err
 	}
 	return names, nil
 }
@@ -103,6 +117,10 @@ func (f *Formula) run(values, vars []float64) float64 {
 	}
 	return values[f.result]
 }
+
+// Slots returns the slots that the formula mentions, in increasing order. The
+// caller must not change them.
+func (f *Formula) Slots() []int { return f.slots }
 
 // Uses reports whether the formula mentions a slot.
 func (f *Formula) Uses(slot int) bool {

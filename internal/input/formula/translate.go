@@ -13,25 +13,19 @@ import (
 	"github.com/wary/wary/internal/base/bad"
 )
 
-// translate puts src on a tape, and returns the node of its result. lookup
-// gives the node for a name.
-func translate(src string, t *tape, lookup func(name string) (int, error)) (int, error) {
-	root, err := parse(src)
-	if err != nil {
-		return 0, err
-	}
-	tr := translator{tape: t, src: source(src), lookup: lookup, done: map[ast.Node]int{}}
-	result := tr.translate(root)
-	return result, tr.err
-}
-
-// A translator keeps its first error, and from then on yields placeholders.
+// A translator puts a syntax tree on a tape. It keeps its first error, and from
+// then on yields placeholders.
 type translator struct {
 	*tape
 	src    source
 	lookup func(name string) (int, error)
 	done   map[ast.Node]int // a < b < c holds b twice, and nesting that would double the work each time
 	err    error
+}
+
+// newTranslator takes lookup, which gives the node for a name.
+func newTranslator(src string, t *tape, lookup func(name string) (int, error)) *translator {
+	return &translator{tape: t, src: source(src), lookup: lookup, done: map[ast.Node]int{}}
 }
 
 func (tr *translator) fail(n ast.Node, format string, args ...any) int {
@@ -132,9 +126,9 @@ func (s Scope) unknown(name string) error {
 	case isFunction:
 		return fmt.Errorf("%s is a function; write %[1]s(%s)", name, f.usage)
 	case slices.Contains(valid, "prev."+name):
-		return fmt.Errorf("this formula chooses an action, so it cannot use %s; prev.%[1]s is its last value", name)
+		return fmt.Errorf("this formula is used before %s is chosen; prev.%[1]s is its last value", name)
 	case prefix == "next" && slices.Contains(valid, rest):
-		return fmt.Errorf("%s is not known here: next. is for states and setpoints, in reward and done", name)
+		return fmt.Errorf("%s is not known here: next. is for states and setpoints, in reward, done and constraints", name)
 	case prefix == "prev" && slices.Contains(valid, rest):
 		return fmt.Errorf("%s is not known here: prev. is for actions", name)
 	}
