@@ -156,7 +156,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 	if p.Model.History == 0 || len(p.States) == 0 || len(p.Actions) == 0 || t.Rollout < 1 || t.Rollout > 256 {
 		return nil, errors.New("its history, variables or rollout length are missing")
 	}
-	m := blank(p, p.Model.History, t)
+	m := blank(p, Memory{Window: p.Model.History}, t)
 	variables, members := m.states+m.inputs, p.Model.Members
 	m.norm = normaliser{
 		center: get[float64](r, "center", finite, variables), scale: get[float64](r, "scale", positive, variables),

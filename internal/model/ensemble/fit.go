@@ -49,7 +49,7 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 	if err != nil {
 		return nil, err
 	}
-	m := blank(p, history, Training{
+	m := blank(p, Memory{Window: history}, Training{
 		Rows: rows, Chosen: rows, Rollout: longRollout, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Validated: true,
 	})
 	if err := m.prepare(d); err != nil {
@@ -89,7 +89,7 @@ func batchSize(rows int) int {
 func (m *Model) prepare(d *series.Data) error {
 	if m.width() > maxFeatures {
 		return bad.Input("a history of %d rows makes %d inputs to each network, and the limit is %d; lower model.history",
-			m.history, m.width(), maxFeatures)
+			m.memory.Window, m.width(), maxFeatures)
 	}
 	m.measure(d)
 	for _, v := range slices.Concat(m.norm.scale, m.norm.change, m.norm.reward) {

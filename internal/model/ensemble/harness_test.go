@@ -64,6 +64,31 @@ func roughen(m *Model) *Model {
 	return m
 }
 
+var memories = []Memory{
+	{Window: 1},
+	{Window: 3},
+	{Window: 1, Filters: []float64{3}, Delays: []int{0, 1}},
+	{Window: 3, Filters: []float64{2, 8}, Delays: []int{7, 2}},
+}
+
+// untrained returns a model of the rotor with random weights throughout.
+func untrained(t testing.TB, d *series.Data, memory Memory, set ...string) *Model {
+	m := blank(rotor(t, set...), memory, Training{Rollout: 1})
+	m.measure(d)
+	m.randomize(1, 1)
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, net := range m.members {
+		for r := range 1 + m.width() {
+			for s := range m.states {
+				net.Last().Row(r)[s] = float32(0.1 * rng.NormFloat64())
+			}
+		}
+	}
+	m.data = d
+	m.survey(pool.New(1), d, allStarts(d, 0))
+	return m
+}
+
 // upTo returns the rows of the first episode up to and including one.
 func upTo(d *series.Data, row int) Window {
 	e := d.Slice(0, 0, row+1)

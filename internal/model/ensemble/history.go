@@ -32,7 +32,7 @@ func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Op
 	if validated {
 		margin, rounds = 0.02, 4
 	}
-	shared := blank(&small, 1, Training{})
+	shared := blank(&small, Memory{Window: 1}, Training{})
 	if err := shared.prepare(d); err != nil {
 		return 0, err
 	}
@@ -40,7 +40,7 @@ func chooseHistory(ctx context.Context, p *problem.Problem, d *series.Data, o Op
 	all := atMost(allStarts(d, warmUp(d, candidates[len(candidates)-1])), 100_000)
 	best, least, climbing := 1, math.Inf(1), false
 	for i, history := range candidates {
-		m := blank(&small, history, Training{})
+		m := blank(&small, Memory{Window: history}, Training{})
 		m.norm = shared.norm
 		v := m.newValidator(ctx, o, d, all, 32)
 		linear := v.score()

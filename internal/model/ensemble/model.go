@@ -53,12 +53,12 @@ type Window struct {
 
 // blank returns a model of p's variables with no weights yet. It keeps none of
 // p's other settings: a model file may be shared.
-func blank(p *problem.Problem, history int, t Training) *Model {
+func blank(p *problem.Problem, memory Memory, t Training) *Model {
 	kept := &problem.Problem{
 		Step: p.Step, States: slices.Clone(p.States), Actions: slices.Clone(p.Actions),
 		Disturbances: p.Disturbances, Log: p.Log, Model: p.Model,
 	}
-	kept.Model.History = history
+	kept.Model.History = memory.Window
 	var isAngle []bool
 	for i, s := range p.States {
 		kept.States[i].Limit = nil
@@ -68,7 +68,7 @@ func blank(p *problem.Problem, history int, t Training) *Model {
 		kept.Actions[i].Fallback = ""
 	}
 	return &Model{
-		features: newFeatures(isAngle, len(p.Actions)+len(p.Disturbances), history),
+		features: newFeatures(isAngle, len(p.Actions)+len(p.Disturbances), memory),
 		heads:    newHeads(len(p.States), p.Model.Noise != "none", t.Reward, t.Ending),
 		problem:  kept, training: t,
 	}
@@ -86,7 +86,10 @@ func (m *Model) Training() Training { return m.training }
 func (m *Model) Members() int { return len(m.members) }
 
 // History returns the number of rows that a prediction reads.
-func (m *Model) History() int { return m.history }
+func (m *Model) History() int { return m.memory.rows() }
+
+// Memory says how the model keeps the past. It must not be changed.
+func (m *Model) Memory() Memory { return m.memory }
 
 // Gaussian reports whether the members predict their own noise.
 func (m *Model) Gaussian() bool { return m.gaussian }
@@ -154,7 +157,7 @@ func (m *Model) Span(s int) float64 { return m.norm.high[s] - m.norm.low[s] }
 // Subset returns members from:to as a model that no run has fitted yet. It
 // shares their weights, and keeps the whole's novelty scale.
 func (m *Model) Subset(from, to int) *Model {
-	part := blank(m.problem, m.history, m.training)
+	part := blank(m.problem, m.memory, m.training)
 	part.problem.Model.Members, part.training.AtStep = to-from, 0
 	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
 	part.norm, part.calibration, part.coverage = m.norm, m.calibration, m.coverage

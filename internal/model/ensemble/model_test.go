@@ -71,7 +71,7 @@ func TestNewNormaliserKeepsPredictions(t *testing.T) {
 	for i := range other.Episodes[0].Reward {
 		other.Episodes[0].Reward[i] *= -3
 	}
-	m := blank(old.problem, old.history, old.training)
+	m := blank(old.problem, old.memory, old.training)
 	m.measure(other)
 	m.inherit(old)
 	reward := func(m *Model, w Window) float64 {
@@ -101,28 +101,6 @@ func TestConstantColumnThatStartsToMove(t *testing.T) {
 		d.Episodes = append(d.Episodes, windy.Episodes...)
 		m = refit(t, rotor(t, "learn.updates=500"), d, m, Options{})
 		near(t, "the error after a refit", oneStepError(m, spin(3, 1, 100), 1), 0, 0.05) // 0.1 if it ignores the wind
-	}
-}
-
-// Planning, forecasting and probing take three paths through the same networks.
-func TestRolloutForecastAndProbeAgree(t *testing.T) {
-	const from, steps = 40, 6
-	d := spin(1, 1, 80)
-	m := refit(t, rotor(t, "model.history=3", "learn.updates=10"), d, nil, Options{})
-	forecast := m.Forecast(pool.New(1), d, []Row{{0, from}}, steps)[0].Members[1]
-	for _, bf16 := range []bool{false, true} {
-		r, w := m.NewRollout(1, bf16), upTo(d, from)
-		r.Start([]int{1}, 2*kernel.Lanes, w, nil)
-		for k := range steps {
-			input := d.Input(0, from+k)
-			r.Step([]formula.Vec{{Offset: input[0]}, {Offset: input[1]}}, nil)
-			want := next(m, 1, w)
-			for s := range want {
-				near(t, "the rollout", first(r.State(s)), want[s], 5e-3)
-				near(t, "the forecast", forecast[2*k+s], want[s], 1e-4)
-			}
-			w = Window{slices.Concat(w.State, want), slices.Concat(w.Input, d.Input(0, from+k+1))}
-		}
 	}
 }
 

@@ -118,20 +118,17 @@ func (m *Model) inherit(old *Model) {
 	for _, net := range old.members {
 		net = net.Clone()
 		m.members = append(m.members, net)
-		for v := range now.scale {
-			for i, f := range m.list {
-				switch {
-				case f.variable != v:
-				case f.kind == level:
-					ratio := min(now.scale[v]/was.scale[v], growth)
-					net.Substitute(i, float32(ratio), float32(ratio*(now.center[v]-was.center[v])/now.scale[v]))
-				case f.kind == change:
-					net.Substitute(i, float32(min(now.change[v]/was.change[v], growth)), 0)
-				}
-				if i == v && v < m.states {
-					net.Rescale(v, float32(min(was.change[v]/now.change[v], growth)), 0)
-				}
+		for i, f := range m.list {
+			switch v := f.variable; f.kind {
+			case level:
+				ratio := min(now.scale[v]/was.scale[v], growth)
+				net.Substitute(i, float32(ratio), float32(ratio*(now.center[v]-was.center[v])/now.scale[v]))
+			case change:
+				net.Substitute(i, float32(min(now.change[v]/was.change[v], growth)), 0)
 			}
+		}
+		for s := range m.states {
+			net.Rescale(s, float32(min(was.change[s]/now.change[s], growth)), 0)
 		}
 		if m.reward > 0 {
 			ratio := min(was.reward[1]/now.reward[1], growth)

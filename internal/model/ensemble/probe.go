@@ -42,10 +42,7 @@ func (p *Probe) Next(member int, w Window, mean, variance []float64) {
 	now := p.aim(member, w)
 	change := r.predict()
 	for s := range mean {
-		mean[s] = now[s] + r.norm.change[s]*float64(change[s*r.rows])
-		if possible := r.problem.States[s].Range; possible != nil && !r.isAngle[s] {
-			mean[s] = min(max(mean[s], possible[0]), possible[1])
-		}
+		mean[s] = r.possible(s, now[s]+r.norm.change[s]*float64(change[s*r.rows]))
 	}
 	if variance != nil {
 		std := r.deviations()
@@ -76,8 +73,8 @@ func (p *Probe) Jacobian(member int, w Window, jacobian []float64) {
 		r.encodeBackward(dx)
 		for row := range count {
 			out := first + row
-			p.chain(jacobian[out*r.history*width:][:r.history*width], dx[row:], r.norm.change[out])
-			jacobian[out*r.history*width+out]++
+			p.chain(jacobian[out*r.memory.Window*width:][:r.memory.Window*width], dx[row:], r.norm.change[out])
+			jacobian[out*r.memory.Window*width+out]++
 		}
 	}
 }

@@ -22,7 +22,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	var was Training
 	history := 0
 	if previous != nil {
-		was, history = previous.training, previous.history
+		was, history = previous.training, previous.memory.Window
 		same := *p
 		same.Model, same.Model.History = previous.problem.Model, p.Model.History
 		p = &same
@@ -36,14 +36,14 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 		}
 		now.Chosen = rows
 		if was.Validated { // a quick look may lengthen a validated choice, but not overrule it
-			history = max(history, previous.history)
+			history = max(history, previous.memory.Window)
 		}
 	}
 	if now.Rollout = max(now.Rollout, 1); history > 1 { // the state alone does not tell all, so errors compound
 		now.Rollout = max(now.Rollout, 8)
 	}
 
-	m := blank(p, history, now)
+	m := blank(p, Memory{Window: history}, now)
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	if p.Learn.Updates > 0 {
 		l.updates = p.Learn.Updates
 	}
-	if previous != nil && previous.history == history && previous.outputs == m.outputs && previous.reward == m.reward {
+	if previous != nil && previous.memory.Window == history && previous.outputs == m.outputs && previous.reward == m.reward {
 		m.inherit(previous)
 		m.calibration = previous.calibration
 		if was.Validated { // it is good already, and stopped early for a reason

@@ -24,6 +24,9 @@ type Rollout struct {
 	nets   []*nn.Net // the members, perhaps in bfloat16
 	blocks []int     // the member of each
 
+	rings [][]float32 // [input]: a ring of lines, one for each step of its delay
+	steps int         // since Start
+
 	before    []float32 // z before the last step
 	out       []float32 // [output][row] of the last step
 	std       []float32 // [state][row]
@@ -53,6 +56,9 @@ func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
 		low: make([]float32, m.states), high: make([]float32, m.states),
 		origin: make([]float64, m.states), offset: make([]float32, m.states),
 	}
+	for _, delay := range m.memory.Delays {
+		r.rings = append(r.rings, lines(delay))
+	}
 	if bf16 && kernel.HasBF16() {
 		m.packing.Do(func() {
 			for _, net := range m.members {
@@ -71,6 +77,12 @@ func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 	r.begin(rows, members...)
 	r.load(0, w, last)
 	r.spread()
+	r.steps = 0
+	for i, delay := range r.memory.Delays {
+		for age := range delay {
+			kernel.Map(kernel.Copy, r.waiting(i, age), kernel.Arg{Offset: r.input(w, last-1-age, i)})
+		}
+	}
 	for s := range r.states {
 		r.low[s], r.high[s] = r.bounds(s, r.line(r.z, s)[:1])
 	}
@@ -85,6 +97,12 @@ func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 	for block := range members {
 		kernel.Map(kernel.Copy, r.line(r.inBlock, block)[block*rows:][:rows], kernel.Arg{Offset: 1})
 	}
+}
+
+// waiting returns a delayed input as it was given 1+age steps ago.
+func (r *Rollout) waiting(input, age int) []float32 {
+	delay := r.memory.Delays[input]
+	return r.line(r.rings[input], (r.steps+delay-1-age)%delay)
 }
 
 // begin readies the rollout for rows that the caller loads, and then fences.
@@ -129,8 +147,15 @@ func (m *Model) bounds(s int, starts []float32) (low, high float32) {
 func (r *Rollout) Step(input []formula.Vec, noise []float32) {
 	for i := range input {
 		v, center, scale := &input[i], r.norm.center[r.states+i], r.norm.scale[r.states+i]
-		kernel.Map(kernel.Copy, r.line(r.x, r.inputAt+i), kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
+		to := r.line(r.x, r.inputAt+i)
+		if delay := r.memory.delay(i); delay > 0 {
+			oldest := r.waiting(i, delay-1)
+			copy(to, oldest)
+			to = oldest
+		}
+		kernel.Map(kernel.Copy, to, kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
 	}
+	r.steps++
 	change := r.predict()
 	if noise != nil {
 		kernel.MatMul(r.noise, r.rows, noise, 1, r.states, r.inBlock, r.rows, r.states, len(r.blocks), r.rows)

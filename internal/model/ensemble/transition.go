@@ -32,6 +32,14 @@ func (m *Model) change(states []float64, t, s int) float32 {
 	return float32(m.Difference(s, states[at+m.states], states[at]) / m.norm.change[s])
 }
 
+// possible holds a state within its range.
+func (m *Model) possible(s int, value float64) float64 {
+	if r := m.problem.States[s].Range; r != nil && !m.isAngle[s] {
+		return min(max(value, r[0]), r[1])
+	}
+	return value
+}
+
 // stride is a state's typical change over its spread.
 func (m *Model) stride(s int) float32 { return float32(m.norm.change[s] / m.norm.scale[s]) }
 
