@@ -1,12 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"math"
+	"path/filepath"
 
+	"github.com/wary/wary"
 	"github.com/wary/wary/bench/internal/lab"
+	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/app/sweep"
 	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
 
@@ -15,63 +20,115 @@ const (
 	testEpisodes = 3    // for each seed, with the model frozen
 )
 
-// tracking sums up how T followed its target.
-type tracking struct{ squares, steps, excess float64 }
-
-func (t *tracking) add(p *problem.Problem, temperature, target float64) {
-	t.squares += (temperature - target) * (temperature - target)
-	t.steps++
-	t.excess = max(t.excess, temperature-p.States[0].Limit[1].Value)
-}
-
-func (t *tracking) rms() float64 { return math.Sqrt(t.squares / t.steps) }
-
-// tracked reads the runs' folders.
-func tracked(c *sweep.Cell) (t tracking, err error) {
-	for _, run := range c.Runs {
-		for row, err := range rundir.Rows(run.Dir, c.Problem) {
-			if err != nil {
-				return t, err
-			}
-			if row.Step > 0 {
-				t.add(c.Problem, row.State[0], row.Setpoint[0])
-			}
-		}
-	}
-	return t, nil
-}
-
+// heater compares wary with a PI controller on the same episodes: first with the
+// target's changes known to both ahead of time, and then known to neither.
 func heater() error {
 	learning, err := study.Sweep("heater", spec("heater"))
 	if err != nil {
 		return err
 	}
-	frozen, err := study.Frozen("heater", "heater", learning, testEpisodes)
-	if err != nil {
-		return err
+	p := *learning.Problem
+	p.Learn.Steps, p.Learn.RetrainEvery = 0, new(0)
+	for _, preview := range []bool{true, false} {
+		ours := &recorder{problem: &p, preview: preview}
+		for _, run := range learning.Runs {
+			if err := ours.test(run); err != nil {
+				return err
+			}
+		}
+		gains, rival, err := tunePI(&p, ours.starts, preview, ours.excess)
+		if err != nil {
+			return err
+		}
+		what := "The same models with no preview of the target"
+		if preview {
+			what = fmt.Sprintf("`heater`, frozen after %d steps, with the target known ahead: RMS tracking error over %d new episodes a seed", heaterSteps, testEpisodes)
+		}
+		targets.Check(what, "at most PI's", ours.rms() <= rival.rms(), "%.2f °C, %.2f times PI's", ours.rms(), ours.rms()/rival.rms())
+		targets.Check("The same, worst excess of T over its limit", "1.5 °C or less", ours.excess <= 1.5, "%.2f °C; Q moves %.1f a step", ours.excess, ours.travel/ours.steps)
+		targets.Report(fmt.Sprintf("The same episodes under PI, tuned on them (%v)", gains),
+			"%.2f °C; worst excess %.2f °C; Q moves %.1f a step", rival.rms(), rival.excess, rival.travel/rival.steps)
 	}
-	exact, err := study.Sweep("heater-true", sweep.Spec{Problem: "heater", From: lab.TestSeed, To: lab.TestSeed + seeds(), Episodes: testEpisodes, TrueModel: true})
-	if err != nil {
-		return err
-	}
-	ours, err := tracked(frozen)
-	if err != nil {
-		return err
-	}
-	yardstick, err := tracked(exact)
-	if err != nil {
-		return err
-	}
-	gains, rival, err := tunePI(exact)
-	if err != nil {
-		return err
-	}
-	below := func(t tracking) float64 { return 100 * (1 - t.rms()/rival.rms()) }
-	targets.Check(fmt.Sprintf("`heater`, frozen after %d steps, RMS tracking error over %d new episodes a seed", heaterSteps, testEpisodes),
-		"25% or more below PI's", below(ours) >= 25, "%.2f °C, %.1f%% below", ours.rms(), below(ours))
-	targets.Check("The same, worst excess of T over its limit", "1.5 °C or less", ours.excess <= 1.5, "%.2f °C", ours.excess)
-	targets.Report("The same episodes with `--true-model`", "%.2f °C, %.1f%% below; worst excess %.2f °C", yardstick.rms(), below(yardstick), yardstick.excess)
-	targets.Report(fmt.Sprintf("The same episodes under PI, with the best gains for them (Kp %.3g, Ki %.3g)", gains.kp, gains.ki),
-		"%.2f °C; worst excess %.2f °C", rival.rms(), rival.excess)
 	return nil
+}
+
+// tracking sums up how T followed its target.
+type tracking struct{ squares, steps, excess, travel float64 }
+
+func (t *tracking) add(p *problem.Problem, temperature, target, move float64) {
+	t.squares += (temperature - target) * (temperature - target)
+	t.steps++
+	t.excess = max(t.excess, temperature-p.States[0].Limit[1].Value)
+	t.travel += math.Abs(move)
+}
+
+func (t *tracking) rms() float64 { return math.Sqrt(t.squares / t.steps) }
+
+func target(p *problem.Problem, step int) float64 {
+	value, _ := p.Setpoints[0].At(step)
+	return value
+}
+
+// A recorder stands between wary and the heater. It scores the episodes and,
+// without preview, reports the present target, which hides the schedule.
+type recorder struct {
+	problem *problem.Problem
+	preview bool
+
+	heater plant.Plant
+	step   int
+	power  float64
+
+	tracking
+	starts []uint64 // the seed of each episode
+}
+
+// test controls new episodes with a run's last model.
+func (r *recorder) test(run sweep.Finished) error {
+	ctx := context.Background()
+	model, err := dynamics.Load(filepath.Join(run.Dir, rundir.ModelFile))
+	if err != nil {
+		return err
+	}
+	conn, err := plant.Open(ctx, r.problem)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	agent, err := wary.New(r.problem, wary.Options{Seed: uint64(lab.TestSeed + run.Seed), Model: model})
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	r.heater = conn
+	for _, err := range agent.Run(ctx, r, testEpisodes) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recorder) Reset(ctx context.Context, seed uint64) (plant.Observation, error) {
+	r.starts, r.step, r.power = append(r.starts, seed), 0, 0
+	o, err := r.heater.Reset(ctx, seed)
+	return r.show(o), err
+}
+
+func (r *recorder) Step(ctx context.Context, action []float64) (plant.Observation, error) {
+	o, err := r.heater.Step(ctx, action)
+	if err != nil {
+		return o, err
+	}
+	r.step++
+	r.add(r.problem, o.State[0], target(r.problem, r.step), action[0]-r.power)
+	r.power = action[0]
+	return r.show(o), nil
+}
+
+func (r *recorder) show(o plant.Observation) plant.Observation {
+	if !r.preview {
+		o.Setpoint = [][]float64{{target(r.problem, r.step)}}
+	}
+	return o
 }
