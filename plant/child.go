@@ -55,6 +55,8 @@ type child struct {
 	period time.Duration // for which a request may rightly keep the child busy
 	busy   time.Time     // when those in flight should be over
 	owed   int           // replies outstanding
+
+	unconfirmed bool // tell returned before the child had answered
 }
 
 type reply struct {
@@ -167,6 +169,7 @@ func (c *child) tell(request []byte) error {
 	}
 	_, err := c.await(context.Background(), confirmTime)
 	if err == errSilent && time.Now().Before(c.busy) {
+		c.unconfirmed = true
 		return nil
 	}
 	return err
@@ -258,6 +261,9 @@ func (c *child) end() error {
 	closeAll(c.pipes...)
 	if !within(settleTime, c.exited) {
 		return fmt.Errorf("the plant's process %d could not be ended", c.cmd.Process.Pid)
+	}
+	if c.unconfirmed && !c.cmd.ProcessState.Success() {
+		return fmt.Errorf("the fallback may not have reached the plant, which ended with %v", c.cmd.ProcessState)
 	}
 	return nil
 }

@@ -87,7 +87,7 @@ func (p *process) Stop(action []float64) error {
 		return err
 	}
 	if err := p.child.tell(p.stepRequest(action)); err != nil {
-		return fmt.Errorf("the fallback action may not have been applied: the plant %w", err)
+		return fmt.Errorf("the plant %w", err)
 	}
 	return nil
 }

@@ -182,7 +182,7 @@ func TestFallbackToDeadPlant(t *testing.T) {
 	p.Actions[0].Fallback = "0"
 	conn, _ := start(t, p)
 	conn.Step(t.Context(), []float64{1})
-	mentions(t, conn.(stopper).Stop([]float64{0}), "fallback", "exit status 3")
+	mentions(t, conn.(stopper).Stop([]float64{0}), "exit status 3")
 }
 
 // interrupt cancels a step in the middle of its period, and returns a function

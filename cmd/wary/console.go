@@ -30,7 +30,7 @@ func (t *terminal) progress(format string, args ...any) {
 	defer t.Unlock()
 	if t.live && time.Since(t.drawn) > 80*time.Millisecond {
 		line := fmt.Sprintf(format, args...)
-		fmt.Fprintf(os.Stderr, "\r%-*s", t.shown, line)
+		fmt.Fprintf(stderr, "\r%-*s", t.shown, line)
 		t.shown, t.drawn = len(line), time.Now()
 	}
 }
@@ -40,14 +40,14 @@ func (t *terminal) clear() {
 	t.Lock()
 	defer t.Unlock()
 	if t.shown > 0 {
-		fmt.Fprintf(os.Stderr, "\r%*s\r", t.shown, "")
+		fmt.Fprintf(stderr, "\r%*s\r", t.shown, "")
 		t.shown = 0
 	}
 }
 
 func (t *terminal) note(format string, args ...any) {
 	t.clear()
-	fmt.Fprintf(os.Stderr, format+"\n", args...)
+	fmt.Fprintf(stderr, format+"\n", args...)
 }
 
 func (t *terminal) warn(text string) { t.note("warning: %s", text) }
@@ -80,7 +80,7 @@ func (warnings) Handle(_ context.Context, r slog.Record) error {
 // printJSON writes a result as one line.
 func printJSON(result any) error {
 	console.clear()
-	return json.NewEncoder(os.Stdout).Encode(result)
+	return json.NewEncoder(stdout).Encode(result)
 }
 
 func counted(n int, noun string) string {

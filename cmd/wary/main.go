@@ -2,15 +2,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/automaxprocs/maxprocs"
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/kernel"
@@ -22,28 +24,44 @@ var version string
 // commands holds a constructor for each command; each file adds its own.
 var commands []func() *cobra.Command
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait
+// controllers are the commands that may control a plant.
+var controllers = []string{"run", "serve", "sweep"}
 
+func main() {
+	// Go runs two threads under a CPU quota of one core, and the workers' spinning
+	// would spend it. Where the quota cannot be read, Go's choice stands.
+	_, _ = maxprocs.Set()
+
+	stopping := catchSignals()
 	started := false // until then, any error is in the command line
 	root := rootCommand()
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
-	switch c, err := root.ExecuteContextC(ctx); {
+	root.PersistentPreRun = func(c *cobra.Command, _ []string) {
+		started = true
+		if slices.Contains(controllers, c.Name()) {
+			surviveClosedPipes()
+		}
+	}
+	c, err := root.ExecuteContextC(stopping)
+	err = cmp.Or(err, stdout.flush(stopping))
+
+	status := 0
+	switch {
 	case err == nil:
 	case !started:
-		fmt.Fprintf(os.Stderr, "wary: %v\nUsage: %s\nSee %s --help.\n", err, c.UseLine(), c.CommandPath())
-		os.Exit(2)
-	case errors.Is(err, context.Canceled):
-		fmt.Fprintln(os.Stderr, "wary: interrupted")
-		os.Exit(1)
+		status = 2
+		console.note("wary: %v\nUsage: %s\nSee %s --help.", err, c.UseLine(), c.CommandPath())
+	case errors.Is(err, context.Canceled): // with whatever else went wrong in stopping
+		status = 1
+		console.note("wary: %s", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
 	case bad.IsInput(err):
-		fmt.Fprintln(os.Stderr, "wary:", err)
-		os.Exit(2)
+		status = 2
+		console.note("wary: %v", err)
 	default:
-		fmt.Fprintln(os.Stderr, "wary:", err)
-		os.Exit(1)
+		status = 1
+		console.note("wary: %v", err)
 	}
+	_ = stderr.flush(stopping) // there is nowhere left to report it
+	os.Exit(status)
 }
 
 func rootCommand() *cobra.Command {

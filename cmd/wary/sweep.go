@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -152,7 +151,7 @@ func (f *sweepFlags) submit(ctx context.Context) error {
 	case f.json:
 		return printJSON(s)
 	}
-	_, err = fmt.Printf("Submitted array %s of %d tasks, and job %s to gather the results. Their logs go to %s.\n", s.Array, s.Tasks, s.Gather, s.Logs)
+	_, err = fmt.Fprintf(stdout, "Submitted array %s of %d tasks, and job %s to gather the results. Their logs go to %s.\n", s.Array, s.Tasks, s.Gather, s.Logs)
 	return err
 }
 
@@ -214,7 +213,7 @@ func writeSweepResults(dir string, r *sweep.Results) error {
 
 func printComparison(r *sweep.Results) error {
 	console.clear()
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	w := tabwriter.NewWriter(stdout, 0, 0, 3, ' ', 0)
 	row := func(cells ...string) {
 		if len(r.Cells) == 1 {
 			cells = cells[:len(cells)-1] // there is nothing to pair with
@@ -232,16 +231,16 @@ func printComparison(r *sweep.Results) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("\nA run's score is %s. Brackets hold 95%% bootstrap intervals over seeds.\n", r.Scoring())
+	fmt.Fprintf(stdout, "\nA run's score is %s. Brackets hold 95%% bootstrap intervals over seeds.\n", r.Scoring())
 	if len(r.Cells) > 1 {
-		fmt.Println("Differences are from the first setting, on the same starts.")
+		fmt.Fprintln(stdout, "Differences are from the first setting, on the same starts.")
 	}
 	for _, c := range r.Cells {
 		for _, f := range c.Failures {
-			fmt.Printf("failed: %s, seed %d: %s\n", c.Label, f.Seed, strings.ReplaceAll(f.Cause, "\n", "\n  "))
+			fmt.Fprintf(stdout, "failed: %s, seed %d: %s\n", c.Label, f.Seed, strings.ReplaceAll(f.Cause, "\n", "\n  "))
 		}
 		if len(c.Missing) > 0 {
-			fmt.Printf("missing: %s, seeds %v\n", c.Label, c.Missing)
+			fmt.Fprintf(stdout, "missing: %s, seeds %v\n", c.Label, c.Missing)
 		}
 	}
 	return nil

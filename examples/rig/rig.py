@@ -2,7 +2,11 @@
 
 import json
 import random
+import signal
 import sys
+
+# By default SIGTERM ends Python at once, and skips the `finally` below.
+signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
 
 level, pump, period = 0.0, 0.0, 1.0
 try:
@@ -18,3 +22,4 @@ try:
         print(json.dumps({"state": {"level": measured}}), flush=True)
 finally:  # wary has stopped: make the rig safe
     pump = 0.0
+    print("the pump is off", file=sys.stderr)

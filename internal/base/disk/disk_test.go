@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/wary/wary/internal/base/testenv"
 )
 
 func mode(t *testing.T, path string) fs.FileMode {
@@ -62,5 +65,45 @@ func TestFailureNamesTheFileAndLeavesNothing(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(dir); len(left) != 1 {
 		t.Errorf("the folder holds %v", left)
+	}
+}
+
+func TestLinksAreFollowedAndKept(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(
+		os.MkdirAll("store/current", 0o777), os.Symlink(filepath.FromSlash("store/current"), "current"),
+		os.Symlink(filepath.FromSlash("../model"), "store/current/link"), os.Symlink(filepath.FromSlash("current/link"), "latest"),
+		os.Symlink("loop", "loop"),
+	); err != nil {
+		testenv.Missing(t, "cannot make symbolic links: "+err.Error())
+	}
+	for _, text := range []string{"through a dangling link", "over the file"} {
+		if err := Replace("latest", []byte(text)); err != nil {
+			t.Fatal(err)
+		}
+		got, _ := os.ReadFile("store/model")
+		if _, err := os.Readlink("latest"); err != nil || string(got) != text {
+			t.Errorf("the file holds %q, want %q; the link: %v", got, text, err)
+		}
+	}
+	if err := Replace("loop", nil); err == nil {
+		t.Error("a link to itself was replaced")
+	}
+}
+
+func TestReplaceOutlastsAReader(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model")
+	if err := Replace(path, []byte("old")); err != nil {
+		t.Fatal(err)
+	}
+	reader, err := os.Open(path) // on Windows, this keeps the file from being replaced
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	time.AfterFunc(50*time.Millisecond, func() { reader.Close() })
+	err = Replace(path, []byte("new"))
+	if got, _ := os.ReadFile(path); err != nil || string(got) != "new" {
+		t.Errorf("read %q after %v", got, err)
 	}
 }
