@@ -163,13 +163,68 @@ def describe_actions(space: Any) -> list[dict[str, Any]]:
 def describe(env: Any) -> dict[str, Any]:
     states = describe_states(env.observation_space)
     check_size(len(states))
-    dt = getattr(env.unwrapped, "dt", None)
-    return {
-        "states": states,
-        "actions": describe_actions(env.action_space),
-        "step": dt if isinstance(dt, (int, float)) and 0 < dt < HUGE else 0,
-        "episode_steps": int(getattr(env.spec, "max_episode_steps", None) or 0),
-    }
+    return {"states": states, "actions": describe_actions(env.action_space)}
+
+
+def layers(env: Any) -> list[Any]:
+    """Lists the wrappers from the outermost in, and then the environment itself."""
+    from gymnasium import Wrapper
+
+    return [env, *layers(env.env)] if isinstance(env, Wrapper) else [env]
+
+
+def may_skip_frames(env: Any) -> bool:
+    from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+    plain = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
+    return any(type(wrapper) not in plain for wrapper in layers(env)[:-1])
+
+
+def count_frames(env: Any) -> list[int]:
+    """Takes one step, and counts those of each layer. It spoils the environment."""
+    counts = [0] * len(layers(env))
+
+    def watch(i: int, layer: Any) -> None:
+        step = layer.step
+
+        def counted(action: Any) -> Any:
+            counts[i] += 1
+            return step(action)
+
+        layer.step = counted
+
+    env.reset(seed=0)
+    for i, layer in enumerate(layers(env)):
+        watch(i, layer)
+    env.action_space.seed(0)
+    env.step(env.action_space.sample())
+    return [max(n, 1) for n in counts]
+
+
+def period(env: Any, frames: list[int]) -> float:
+    """Returns the seconds of a step, from the outermost layer that has a dt, or 0."""
+    import numpy as np
+
+    for layer, n in zip(layers(env), frames):
+        dt = getattr(layer, "dt", None)
+        if isinstance(dt, (int, float, np.number, np.ndarray)) and np.size(dt) == 1:
+            # By way of text, so that float32's 0.02 is 0.02, and 3 of them 0.06.
+            seconds = float(f"{n * float(str(np.ravel(dt)[0] * 1)):.15g}")
+            return seconds if 0 < seconds < HUGE else 0
+    return 0
+
+
+def limit_episodes(env: Any, frames: list[int], steps: int) -> int:
+    """Returns an episode's length, or 0. Given steps override each inner TimeLimit."""
+    from gymnasium.wrappers import TimeLimit
+
+    lengths = []
+    for layer, n in zip(layers(env), frames):
+        if isinstance(layer, TimeLimit):
+            if steps and layer is not env:
+                layer._max_episode_steps = sys.maxsize  # the outermost one decides
+            lengths.append(-(-int(layer._max_episode_steps) // n))
+    return min(lengths, default=0)
 
 
 def serve(env: Any, link: Link) -> None:
@@ -216,8 +271,17 @@ def main() -> None:
     env = None
     try:
         request = next(link.requests())
-        env = make(request["id"], untag(request["kwargs"]))
-        link.send(describe(env))
+        name, kwargs = request["id"], request["kwargs"]
+        env = make(name, untag(kwargs))
+        description = describe(env)
+        frames = [1] * len(layers(env))
+        if may_skip_frames(env):
+            frames = count_frames(env)
+            env.close()
+            env = make(name, untag(kwargs))
+        description["step"] = period(env, frames)
+        description["episode_steps"] = limit_episodes(env, frames, request["steps"])
+        link.send(description)
         serve(env, link)
     except Refusal as e:
         link.send({"refusal": str(e)})

@@ -83,7 +83,7 @@ func handshake(ctx context.Context, c *child, p *problem.Problem) (*problem.Prob
 		environment
 		Refusal, Missing string
 	}
-	err := call(ctx, c, timeout, map[string]any{"id": p.Plant.Gym, "kwargs": kwargs}, &made)
+	err := call(ctx, c, timeout, map[string]any{"id": p.Plant.Gym, "kwargs": kwargs, "steps": p.Plant.EpisodeSteps}, &made)
 	switch {
 	case err != nil:
 		return nil, err

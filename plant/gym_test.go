@@ -86,6 +86,30 @@ func TestFileOverridesEnvironment(t *testing.T) {
 	}
 }
 
+func TestWrappersSetThePeriodAndTheLimit(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		skip         string
+		given, steps int
+		period       float64
+	}{
+		{"", 230, 230, 0.05},
+		{"stock", 0, 50, 0.2},
+		{"own", 80, 80, 0.15},
+	} {
+		p := gymProblem(t, "wrapped:Wrapped-v0")
+		p.Plant.Kwargs, p.Plant.EpisodeSteps = map[string]any{"skip": c.skip}, c.given
+		conn, _ := start(t, p)
+		steps := 1
+		for !step(t, conn, 0).Truncated && steps < 1000 {
+			steps++
+		}
+		if p = conn.Problem(); p.Step != c.period || p.Plant.EpisodeSteps != c.steps || steps != c.steps {
+			t.Errorf("%+v: step is %v and episode_steps %d, and the episode took %d", c, p.Step, p.Plant.EpisodeSteps, steps)
+		}
+	}
+}
+
 func TestDiscreteActions(t *testing.T) {
 	t.Parallel()
 	for kind, values := range map[string][][]float64{

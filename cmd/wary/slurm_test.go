@@ -185,3 +185,35 @@ func TestSlurm(t *testing.T) {
 		t.Errorf("a finished sweep gave %s", message)
 	}
 }
+
+// Several real clusters would need an accounting database, so scripts stand in
+// for Slurm here. They answer as sbatch(1) describes.
+func TestBothJobsGoToOneClusterAndKeepTheirPython(t *testing.T) {
+	dir := t.TempDir()
+	for name, script := range map[string]string{
+		"scontrol": "echo MaxArraySize = 10",
+		"sbatch":   `echo "$@" >>submitted; echo "41;west"`,
+		"snake":    "",
+		"spy":      `echo "$WARY_PYTHON"`,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", dir)
+	t.Setenv("WARY_PYTHON", "snake")
+	reply, _ := execute(t, dir, 0, smallSweep("out", "--slurm", "--sbatch=--clusters=east,west", "--json")...)
+	submitted, _ := os.ReadFile(filepath.Join(dir, "submitted"))
+	array, gather, _ := strings.Cut(string(submitted), "\n")
+	if !strings.Contains(gather, "--clusters=east,west --parsable --dependency=afterany:41 --clusters=west ") || !strings.Contains(reply, `"cluster":"west"`) {
+		t.Errorf("wary printed %s after submitting\n%s", reply, submitted)
+	}
+
+	args := strings.Fields(array[strings.Index(array, filepath.Join(dir, "out/slurm/job.sh")):])
+	args[1] = filepath.Join(dir, "spy")
+	job := exec.Command("/bin/sh", args...)
+	job.Env = []string{} // as with --export=NONE
+	if said, err := job.Output(); err != nil || string(said) != filepath.Join(dir, "snake")+"\n" {
+		t.Errorf("the job's WARY_PYTHON is %q: %v", said, err)
+	}
+}

@@ -151,6 +151,9 @@ func (f *sweepFlags) submit(ctx context.Context) error {
 	case f.json:
 		return printJSON(s)
 	}
+	if s.Cluster != "" {
+		console.note("Both jobs are on the cluster %s.", s.Cluster)
+	}
 	_, err = fmt.Fprintf(stdout, "Submitted array %s of %d tasks, and job %s to gather the results. Their logs go to %s.\n", s.Array, s.Tasks, s.Gather, s.Logs)
 	return err
 }

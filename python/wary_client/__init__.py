@@ -11,10 +11,13 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from time import sleep
+from threading import Timer
+from time import monotonic, sleep
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -26,7 +29,7 @@ class WaryError(Exception):
 
 
 class Unreachable(WaryError):
-    """No reply came, even after retries."""
+    """No reply came, even after retries, or none before the deadline."""
 
 
 class Refused(WaryError):
@@ -63,7 +66,8 @@ class Client:
 
     The client numbers its steps, so a retry records nothing twice, and a step
     that fails makes no false transition. The token is WARY_TOKEN by default.
-    The timeout, in seconds, applies to each try.
+    The timeout, in seconds, applies to each try, and the deadline to a whole
+    call. By default the deadline leaves each try its timeout.
     """
 
     def __init__(
@@ -73,17 +77,19 @@ class Client:
         token: str | None = None,
         timeout: float = 10.0,
         retries: int = 3,
+        deadline: float | None = None,
     ) -> None:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError(f"{url!r} is not a URL such as http://127.0.0.1:8080")
         connection = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        self._connection = connection(parts.netloc, timeout=timeout)
+        self._connection = connection(parts.netloc)
         self._url, self._prefix = url, parts.path.rstrip("/")
         self._headers = {"Content-Type": "application/json"}
         if token := token or os.environ.get("WARY_TOKEN"):
             self._headers["Authorization"] = f"Bearer {token.strip()}"
-        self._retries = retries
+        self._timeout, self._retries = timeout, retries
+        self._deadline = timeout * (retries + 1) if deadline is None else deadline
         self._seq: int | None = None  # of the last step
         self._in_doubt = False  # the server may have given an action that never came
 
@@ -105,9 +111,8 @@ class Client:
         Call it once a period. Give `applied` whenever the plant did anything but
         the last action, and `time`, in seconds, if a period can go by uncalled.
         """
-        seq = self._next_seq(knows_action=applied is not None)
+        end = monotonic() + self._deadline
         fields = {
-            "seq": seq,
             "time": time,
             "state": state,
             "disturbance": disturbance,
@@ -119,9 +124,10 @@ class Client:
             "truncated": bool(truncated),
         }
         given = {key: value for key, value in fields.items() if value is not None}
-        self._seq, self._in_doubt = seq, True
-        body = json.dumps(given, default=_plain).encode()
-        status, reply = self._request("POST", "/v1/step", body)
+        status, reply = self._post(given, end)
+        if status == 409:  # another client has stepped: number on from its seq
+            self._seq = None
+            status, reply = self._post(given, end)
         if status != 200:
             refusal = NoAction if status == 503 else Refused
             raise refusal(status, reply.get("error", "no reason given"))
@@ -138,10 +144,7 @@ class Client:
 
     def health(self) -> dict[str, Any]:
         """Return the server's status, last seq and counts of steps and fits."""
-        status, reply = self._request("GET", "/healthz")
-        if "status" not in reply:
-            raise Refused(status, reply.get("error", "no reason given"))
-        return reply
+        return self._health(monotonic() + self._deadline)
 
     def close(self) -> None:
         """Close the connection. A later call opens another."""
@@ -153,40 +156,79 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _next_seq(self, *, knows_action: bool) -> int:
-        """Skip a number wherever the server must not infer a transition."""
+    def _health(self, end: float) -> dict[str, Any]:
+        status, reply = self._request("GET", "/healthz", None, end)
+        if "status" not in reply:
+            raise Refused(status, reply.get("error", "no reason given"))
+        return reply
+
+    def _post(self, fields: dict[str, Any], end: float) -> tuple[int, dict[str, Any]]:
+        """Number a step, skipping one wherever the server must infer no transition."""
         if self._seq is None:
-            last = self.health().get("seq")
-            return 0 if last is None else int(last) + 2
-        return self._seq + (2 if self._in_doubt and not knows_action else 1)
+            last = self._health(end).get("seq")
+            self._seq = 0 if last is None else int(last) + 2
+        else:
+            self._seq += 2 if self._in_doubt and "applied" not in fields else 1
+        self._in_doubt = True
+        body = json.dumps({"seq": self._seq, **fields}, default=_plain).encode()
+        return self._request("POST", "/v1/step", body, end)
 
     def _request(
-        self, method: str, path: str, body: bytes | None = None
+        self, method: str, path: str, body: bytes | None, end: float
     ) -> tuple[int, dict[str, Any]]:
         tries = 0
         while True:
             try:
-                self._connection.request(
-                    method, self._prefix + path, body, self._headers
-                )
-                response = self._connection.getresponse()
-                text = response.read()
+                status, text = self._exchange(method, path, body, end)
                 break
             except BaseException as error:
                 self.close()  # on Ctrl-C too, or a late reply would answer the next call
                 if not isinstance(error, (OSError, HTTPException)):
                     raise
+                pause = 0.05 * tries  # none if an idle connection had merely closed
+                if monotonic() + pause >= end:
+                    why = f"no reply from {self._url} within {self._deadline:g} s"
+                    raise Unreachable(why) from error
                 if tries >= self._retries:
                     raise Unreachable(f"no reply from {self._url}: {error}") from error
-                sleep(0.05 * tries)  # at once if an idle connection had merely closed
+                sleep(pause)
                 tries += 1
         try:
             reply = json.loads(text)
         except ValueError:
             reply = None
         if not isinstance(reply, dict):
-            raise Refused(response.status, f"the reply is not wary's: {text[:200]!r}")
-        return response.status, reply
+            raise Refused(status, f"the reply is not wary's: {text[:200]!r}")
+        return status, reply
+
+    def _exchange(
+        self, method: str, path: str, body: bytes | None, end: float
+    ) -> tuple[int, bytes]:
+        """Make one try, which is over by the time `end`."""
+        connection = self._connection
+        connection.timeout = min(self._timeout, end - monotonic())
+        if connection.timeout <= 0:
+            raise TimeoutError
+        if connection.sock is None:
+            connection.connect()
+        connection.sock.settimeout(connection.timeout)
+        # A socket's timeout starts over at each byte, so it cannot keep a deadline.
+        alarm = Timer(end - monotonic(), _hang_up, [connection.sock])
+        alarm.start()
+        try:
+            connection.request(method, self._prefix + path, body, self._headers)
+            response = connection.getresponse()
+            text = response.read()
+        finally:
+            alarm.cancel()
+        if monotonic() >= end:  # the reply may have been cut short
+            raise TimeoutError
+        return response.status, text
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):  # it has been closed already
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 def _plain(value: Any) -> object:

@@ -41,5 +41,5 @@ func TestPythonClient(t *testing.T) {
 	}))
 	defer lossy.Close()
 	run("testdata/client.py", f.url, lossy.URL, (&fixture{file: noBase}).start(t).url)
-	f.holds(moved(1, 60, 2), moved(5, 100, 6), moved(6, 100, 7), moved(8, 100, 50))
+	f.holds(moved(1, 60, 2), moved(5, 100, 6), moved(6, 100, 7), moved(8, 100, 50), moved(11, 100, 12))
 }

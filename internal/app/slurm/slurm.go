@@ -38,6 +38,8 @@ type Submission struct {
 	Gather string `json:"gather_job"`
 	Tasks  int    `json:"tasks"`
 	Logs   string `json:"logs"`
+
+	Cluster string `json:"cluster,omitempty"` // of both jobs, where sbatch names one
 }
 
 // Check finds what would stop Submit without asking the cluster.
@@ -96,11 +98,16 @@ func Submit(ctx context.Context, dir string, o Options) (s Submission, err error
 	// The last of two options wins, so the user's come between the defaults and
 	// what the sweep depends on.
 	submit := func(name, log, option string, args ...string) (string, error) {
+		needed := []string{"--parsable", option}
+		if s.Cluster != "" { // A job's number means nothing on another cluster.
+			needed = append(needed, "--clusters="+s.Cluster)
+		}
 		output := filepath.Join(strings.ReplaceAll(s.Logs, "%", "%%"), log)
 		reply, err := call(ctx, "sbatch", slices.Concat(
 			[]string{"--job-name=" + name, "--output=" + output, "--open-mode=append", "--requeue"},
-			o.Sbatch, []string{"--parsable", option, path, self, dir}, args)...)
+			o.Sbatch, needed, []string{path, self, dir, python()}, args)...)
 		if id := jobID.FindStringSubmatch(reply); id != nil {
+			s.Cluster = id[2]
 			return id[1], nil // with --wait, an error may only mean that a run failed
 		}
 		return "", cmp.Or(err, fmt.Errorf("sbatch gave no job number, but %q", reply))
@@ -114,8 +121,20 @@ func Submit(ctx context.Context, dir string, o Options) (s Submission, err error
 	return s, nil
 }
 
+// python returns WARY_PYTHON in a form that needs neither the PATH nor the current
+// folder. One that is not found here stays as it is, since a node may have it.
+func python() string {
+	name := os.Getenv("WARY_PYTHON")
+	if path, err := exec.LookPath(name); err == nil {
+		if path, err = filepath.Abs(path); err == nil {
+			return path
+		}
+	}
+	return name
+}
+
 var (
-	jobID = regexp.MustCompile(`(?m)^(\d+)(?:;.*)?$`) // with a cluster's name, if there are several
+	jobID = regexp.MustCompile(`(?m)^(\d+)(?:;(.*))?$`) // with a cluster's name, if there are several
 
 	// The first bounds an array's indexes and the second, if set, their number.
 	arrayLimits = regexp.MustCompile(`(?i)\b(?:MaxArraySize|max_array_tasks) *= *(\d+)`)
