@@ -43,7 +43,8 @@ type crew struct {
 }
 
 // New returns a pool of so many workers, or of one a core for 0. GOMAXPROCS
-// follows a container's CPU limit, and so does the pool.
+// follows a container's CPU limit, and so does the pool. Go keeps it at two or
+// more, so under a limit of one core the program must lower it, as cmd/wary does.
 func New(workers int) *Pool {
 	cores := runtime.GOMAXPROCS(0)
 	if workers <= 0 {
