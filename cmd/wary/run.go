@@ -141,14 +141,14 @@ func (t *episodeTable) add(e wary.Episode) error {
 	const row = "%-8v %7v %6v %11v %11v %8v %8v %9v\n"
 	if !t.started {
 		t.started = true
-		fmt.Printf(row, "policy", "episode", "steps", "total steps", "return", "seconds", "plan ms", "optimism")
+		fmt.Fprintf(stdout, row, "policy", "episode", "steps", "total steps", "return", "seconds", "plan ms", "optimism")
 	}
-	_, err := fmt.Printf(row, e.Policy, e.Number, e.Steps, e.TotalSteps, fmt.Sprintf("%.5g", e.Return), fmt.Sprintf("%.2f", e.Seconds), optional(e.PlanMS), optional(e.Optimism))
+	_, err := fmt.Fprintf(stdout, row, e.Policy, e.Number, e.Steps, e.TotalSteps, fmt.Sprintf("%.5g", e.Return), fmt.Sprintf("%.2f", e.Seconds), optional(e.PlanMS), optional(e.Optimism))
 	for _, v := range e.Violations {
-		fmt.Println("  " + describeViolation(v))
+		fmt.Fprintln(stdout, "  "+describeViolation(v))
 	}
 	if e.Fallbacks > 0 {
-		fmt.Printf("  the fallback acted at %s\n", counted(e.Fallbacks, "step"))
+		fmt.Fprintf(stdout, "  the fallback acted at %s\n", counted(e.Fallbacks, "step"))
 	}
 	return err
 }
