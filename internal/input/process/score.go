@@ -1,0 +1,96 @@
+package process
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wary/wary/internal/input/formula"
+)
+
+// A Controller answers each step's reading with an action. It must not keep or
+// change the reading's slices.
+type Controller func(Reading) (action []float64)
+
+// A Score sums up a test episode. It is taken on the true states.
+type Score struct {
+	Cost   float64 // minus the sum of the problem's reward
+	Error  float64 // mean absolute distance of the tracked states from their setpoints
+	Travel float64 // total movement of the actions
+
+	Outside int     // steps at which a state was past a limit
+	Excess  float64 // the furthest that it was
+
+	Runs, ShortRuns int // finished spells on or off, and those of fewer than MinSteps
+	Goals           int // reached, by the robot
+
+	Final []float64 // the full state at the end
+}
+
+// Test runs the test episode of a seed under a controller.
+func (p *Plant) Test(testSeed uint64, control Controller) Score {
+	prob := p.Problem()
+	layout := formula.Layout{
+		States: prob.StateNames(), Actions: prob.ActionNames(),
+		Disturbances: prob.DisturbanceNames(), Setpoints: prob.SetpointNames(),
+	}
+	reward := must(formula.Compile(prob.Reward, layout.RewardScope()))
+	steps := prob.Plant.EpisodeSteps
+
+	var score Score
+	s, spells := p.Start(testSeed), make([]spell, len(p.Drives))
+	for range steps {
+		state, previous := slices.Clone(s.True()), slices.Clone(s.Applied)
+		disturbance, setpoint := now(s.Disturbance), now(s.Setpoint)
+		s.Step(control(s.Reading))
+
+		// A step is judged by the setpoint that it was chosen for.
+		score.Cost -= reward.Eval(slices.Concat(state, s.Applied, disturbance, setpoint, s.True(), setpoint, previous))
+		if !p.Priced() {
+			for i, loop := range p.Loops {
+				score.Error += math.Abs(s.x[loop.State]-setpoint[i]) / float64(steps*len(p.Loops))
+			}
+		}
+		for a, d := range p.Drives {
+			score.Travel += math.Abs(s.Applied[a] - previous[a])
+			if d.MinSteps == nil {
+				continue
+			}
+			if s.Applied[a] != previous[a] {
+				score.Runs++
+				if !spells[a].mayEnd(d) {
+					score.ShortRuns++
+				}
+			}
+			spells[a].add(s.Applied[a])
+		}
+		excess := 0.0
+		for i, v := range prob.States {
+			if v.Limit != nil {
+				excess = max(excess, v.Limit[0].Value-s.x[i], s.x[i]-v.Limit[1].Value)
+			}
+		}
+		if excess > 1e-6 { // resting on a limit is not passing it
+			score.Outside++
+			score.Excess = max(score.Excess, excess)
+		}
+	}
+	score.Goals, score.Final = s.reached, s.x
+	return score
+}
+
+// A spell is the time for which an on/off action has had its value. The zero
+// spell has been off for ever.
+type spell struct {
+	value   float64
+	steps   int
+	started bool
+}
+
+func (s *spell) add(value float64) {
+	if value != s.value {
+		*s = spell{value: value, started: true}
+	}
+	s.steps++
+}
+
+func (s *spell) mayEnd(d Drive) bool { return !s.started || s.steps >= d.MinSteps[int(s.value)] }
