@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/seed"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
@@ -31,12 +30,12 @@ func (a *Agent) open() (err error) {
 		was = p
 	}
 	if a.problem.Step == 0 { // it may have come from the starting model
-		a.problem.Step, a.period = was.Step, was.Step
+		a.problem.Step, a.observer.clock.period = was.Step, was.Step
 	}
-	if a.dir, err = rundir.Open(o.Dir, a.problem, rundir.Info{Seed: o.Seed, TrueModel: o.TrueModel}, o.Resume); err != nil {
+	if a.journal.dir, err = rundir.Open(o.Dir, a.problem, rundir.Info{Seed: o.Seed, TrueModel: o.TrueModel}, o.Resume); err != nil {
 		return err
 	}
-	o.Seed = a.dir.Seed
+	o.Seed = a.journal.dir.Seed
 	if start, err = a.keepStart(start); err != nil {
 		return err
 	}
@@ -47,7 +46,7 @@ func (a *Agent) open() (err error) {
 		was.Model = a.problem.Model
 	}
 	if changes := rundir.Changes(was, a.problem); changes != nil {
-		a.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + strings.Join(changes, ", "))
+		a.journal.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + strings.Join(changes, ", "))
 	}
 	last, err := a.replay()
 	if err != nil {
@@ -59,9 +58,9 @@ func (a *Agent) open() (err error) {
 	if err := a.trials.recall(o.Dir); err != nil {
 		return err
 	}
-	if !a.dir.Has(rundir.ModelFile) {
+	if !a.journal.dir.Has(rundir.ModelFile) {
 		if start != nil {
-			return start.Save(a.dir.Path(rundir.ModelFile))
+			return start.Save(a.journal.dir.Path(rundir.ModelFile))
 		}
 		return nil
 	}
@@ -69,30 +68,31 @@ func (a *Agent) open() (err error) {
 	if err != nil {
 		return err
 	}
-	a.fits.at = min(latest.Training().AtStep, a.steps)
+	a.learner.fittedAt = min(latest.Training().AtStep, a.learner.Steps)
 	return a.takeUp(latest)
 }
 
 // takeUp uses a model that was fitted elsewhere. One that the planner could not
 // use is refused, or else the base policy would act unasked.
 func (a *Agent) takeUp(m *ensemble.Model) error {
-	if a.objective.Learned() && !m.Training().Reward {
+	if a.learner.reward && !m.Training().Reward {
 		return bad.Input("the problem has no reward, and the model has not learned one; give a reward formula")
 	}
-	return a.use(m)
+	a.learner.use(m)
+	return a.controller.use(a.learner.model)
 }
 
 // keepStart returns the model that the run started from, if any. It saves the
 // given one in a new run, and accepts only the same one again.
 func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
-	if !a.dir.Has(rundir.StartFile) {
+	if !a.journal.dir.Has(rundir.StartFile) {
 		if given == nil {
 			return nil, nil
 		}
-		if a.dir.Has(rundir.ModelFile) {
+		if a.journal.dir.Has(rundir.ModelFile) {
 			return nil, bad.Input("the run in %s has a model of its own; resume it without --model", a.options.Dir)
 		}
-		return given, given.Save(a.dir.Path(rundir.StartFile))
+		return given, given.Save(a.journal.dir.Path(rundir.StartFile))
 	}
 	kept, err := a.load(rundir.StartFile)
 	if err != nil || given == nil {
@@ -107,7 +107,7 @@ func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
 }
 
 func (a *Agent) load(name string) (*ensemble.Model, error) {
-	m, err := ensemble.Load(a.dir.Path(name))
+	m, err := ensemble.Load(a.journal.dir.Path(name))
 	if err != nil {
 		return nil, err
 	}
@@ -120,27 +120,20 @@ func (a *Agent) startFrom(m *ensemble.Model) error {
 	if m == nil {
 		return nil
 	}
-	a.data = m.Sample().Snapshot()
-	a.held = a.data.Len()
+	a.learner.data = m.Sample().Snapshot()
+	a.learner.rows = a.learner.data.Len()
 	return a.takeUp(m)
 }
 
-// replay reads the folder's rows back into the data, and returns the last.
+// replay takes the folder's rows through the observer and the learner again,
+// and returns the last.
 func (a *Agent) replay() (last rundir.Row, err error) {
-	var input []float64
 	for row, err := range rundir.Rows(a.options.Dir, a.problem) {
 		if err != nil {
 			return last, err
 		}
-		if len(input) > 0 && row.Episode == last.Episode {
-			a.learnFrom(input, row.State, last.Reward, last.Terminated)
-		} else {
-			a.data.Begin(row.State)
-		}
-		if last, input = *row, input[:0]; row.Action != nil {
-			input = append(append(input, row.Action...), row.Disturbance...)
-			copy(a.vars[a.objective.Action():], row.Action)
-		}
+		a.learner.add(a.observer.replay(row, &last.Acted))
+		last = *row
 	}
 	return last, nil
 }
@@ -149,31 +142,16 @@ func (a *Agent) replay() (last rundir.Row, err error) {
 // problem was. To the plant a restart is a gap: the setpoints, the schedules and
 // the limit on an action's change all carry on.
 func (a *Agent) rejoin(last *rundir.Row, was *problem.Problem) {
-	a.measured.Episode = last.Episode
 	if a.problem.Plant.Task != "" {
 		return
 	}
-	a.disturbances.restore(last.Disturbance, was.Disturbances, last.Step)
-	a.setpoints.restore(last.Setpoint, was.Setpoints, last.Step)
-
 	var sent reply
-	answered := a.dir.Reply(&sent) && len(sent.Action) == len(a.action)
-	if answered {
-		copy(a.vars[a.objective.Action():], sent.Action)
+	if !a.journal.dir.Reply(&sent) || len(sent.Action) != len(a.problem.Actions) {
+		sent.Action = nil
 	}
-	if last.Seq != nil {
-		if answered && sent.Seq != nil && *sent.Seq == *last.Seq && a.allows(sent.Action) {
-			a.reply.Decision, a.reply.final = sent.Decision, true
-		}
-		a.reply.seq, a.reply.Seq = *last.Seq, &a.reply.seq
-	}
-
-	a.started, a.step = !sent.Ended, last.Step
-	if a.problem.Step > 0 { // else the time out of service would be taken for the period
-		a.measured.Time = last.Time
-	}
-	if a.random != nil {
-		a.random.Reset(seed.Mix(a.options.Seed, seed.BasePolicy, a.steps))
+	a.observer.rejoin(last, was, &sent.Decision)
+	if sent.Action != nil && sent.Seq != nil && last.Seq != nil && *sent.Seq == *last.Seq && a.allows(sent.Action) {
+		a.reply, a.reply.final = sent, true
 	}
 }
 
@@ -187,7 +165,3 @@ func (a *Agent) allows(action []float64) bool {
 	}
 	return true
 }
-
-// LastSeq returns the Seq of the last observation, before a resume too, and
-// false if it had none.
-func (a *Agent) LastSeq() (int64, bool) { return a.reply.seq, a.reply.Seq != nil }

@@ -9,20 +9,16 @@ import (
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/seed"
-	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/input/task"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 )
 
-// trials is what Run knows beyond Step.
+// trials counts the episodes that Run has finished.
 type trials struct {
-	running  bool
-	policy   Source         // of the current episode
 	finished map[Source]int // episodes
 	seconds  float64        // spent before this Run
-	past     ensemble.Window
 }
 
 // recall counts the episodes of a resumed run.
@@ -58,7 +54,7 @@ func (a *Agent) Run(ctx context.Context, p plant.Plant, episodes int) iter.Seq2[
 		if err != nil && wanted {
 			yield(Episode{}, err)
 		} else if err != nil {
-			a.log.Error(err.Error())
+			a.options.Logger.Error(err.Error())
 		}
 	}
 }
@@ -75,33 +71,27 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 	}
 	t, limit := &a.trials, a.problem.Learn.Steps
 	began := time.Now().Add(-time.Duration(t.seconds * float64(time.Second)))
-	t.running = true
 	defer func() {
 		if failure := a.leave(p); failure != nil {
 			err = errors.Join(failure, err)
 		}
-		t.running, t.policy, a.started = false, "", false
+		a.journal.policy, a.observer.started, a.observer.simulated = "", false, false
 	}()
-	for (episodes <= 0 || t.finished[Planner] < episodes) && (limit == 0 || a.steps < limit) {
-		if err := a.await(ctx); err != nil {
+	for (episodes <= 0 || t.finished[Planner] < episodes) && (limit == 0 || a.learner.Steps < limit) {
+		if err := a.learner.await(ctx); err != nil {
 			return err
 		}
-		if t.policy = Planner; a.planner != nil && !a.ready() {
-			t.policy = Base
-		}
-		before := a.steps
+		before := a.learner.Steps
 		e, err := a.trial(ctx, p)
 		if err != nil {
 			return err
 		}
-		if e.Steps > 0 && a.steps == before {
+		if e.Steps > 0 && a.learner.Steps == before {
 			return fmt.Errorf("%s episode %d made no transition in %d steps: each came after a gap in time or seq, or had a state far outside its range", e.Policy, e.Number, e.Steps)
 		}
 		e.Seconds = time.Since(began).Seconds()
-		if a.dir != nil {
-			if err := errors.Join(a.dir.EndEpisode(), a.dir.AddEpisode(e)); err != nil {
-				return err
-			}
+		if err := a.journal.endEpisode(e); err != nil {
+			return err
 		}
 		if t.count(e); !yield(e) {
 			break
@@ -112,37 +102,45 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 
 // attach looks for what only some plants have.
 func (a *Agent) attach(p plant.Plant) error {
-	a.trials.past, a.sim = ensemble.Window{}, nil
+	a.observer.lead = ensemble.Window{}
 	if rehearsal, ok := p.(interface{ Past() ensemble.Window }); ok {
-		a.trials.past = rehearsal.Past()
+		a.observer.lead = rehearsal.Past()
 	}
-	if builtIn, ok := p.(interface{ Sim() *task.Sim }); ok {
-		a.sim = builtIn.Sim()
+	if a.options.TrueModel {
+		sim := simulatorOf(p)
+		if sim == nil {
+			return bad.Input("planning on the true equations needs a built-in task as the plant")
+		}
+		a.learner.model = trueModel{sim, a.learner.data.Inputs}
 	}
-	switch {
-	case a.options.TrueModel && a.sim == nil:
-		return bad.Input("planning on the true equations needs a built-in task as the plant")
-	case a.options.TrueModel && a.planner != nil:
-		t := a.sim.Task()
-		return a.planner.Use(plan.Exact(t.Size, a.data.Inputs, t.Step))
-	case !a.ready() && !a.hasBase():
+	if !a.controller.plans(a.learner.model) && !a.controller.hasBase() {
 		return bad.Input(`there is no model to start from and no base policy; give --model, or set learn.base to formulas or, if that is safe for this plant, to "random"`)
+	}
+	a.observer.simulated = a.problem.Plant.Gym != "" || a.problem.Plant.Task != ""
+	return a.controller.use(a.learner.model)
+}
+
+// simulatorOf returns the built-in task that p is, or nil.
+func simulatorOf(p plant.Plant) *task.Sim {
+	if builtIn, ok := p.(interface{ Sim() *task.Sim }); ok {
+		return builtIn.Sim()
 	}
 	return nil
 }
 
 // trial runs one episode, whose start depends on the seed and its number alone.
 func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
-	policy, use := a.trials.policy, seed.PlannerEpisode
-	if policy == Base {
-		use = seed.BaseEpisode
+	policy, use := Planner, seed.PlannerEpisode
+	if a.controller.planner != nil && a.learner.model == nil {
+		policy, use = Base, seed.BaseEpisode
 	}
-	tally := newTally(a, policy)
+	tally := newTally(a, policy, simulatorOf(p))
 	o, err := p.Reset(ctx, seed.Mix(a.options.Seed, use, tally.Number))
 	o.First, o.Terminated, o.Truncated = true, false, false
-	a.reply.Seq = nil // a plant that was reset may count from the start
-	for baseEnd := a.fits.at + a.problem.Learn.BaseSteps; err == nil; {
-		if o.Seq != nil && a.reply.Seq != nil && *o.Seq == *a.reply.Seq {
+	a.observer.reset()
+	a.journal.policy, a.reply.final = policy, false
+	for baseEnd := a.learner.fittedAt + a.problem.Learn.BaseSteps; err == nil; {
+		if a.observer.clock.repeats(&o) {
 			err = fmt.Errorf("the plant repeated seq %d", *o.Seq)
 			break
 		}
@@ -150,16 +148,17 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 		if d, err = a.Step(ctx, o); err != nil {
 			break
 		}
-		if tally.add(a, &o, &d); a.options.OnStep != nil {
+		if tally.add(a.observer.now, &a.controller.last); a.options.OnStep != nil {
 			a.options.OnStep(o, d)
 		}
 		if d.Ended {
-			return tally.total(a), nil
+			return tally.total(a.observer.now), nil
 		}
-		o, err = p.Step(ctx, a.handOut().Action)
+		d, _ = a.reply.handOut() // OnStep may have written to the first copy
+		o, err = p.Step(ctx, d.Action)
 		o.First = false
 		o.Truncated = o.Truncated || tally.Steps+1 == a.problem.Plant.EpisodeSteps ||
-			a.steps+1 == a.problem.Learn.Steps || policy == Base && a.steps+1 >= baseEnd
+			a.learner.Steps+1 == a.problem.Learn.Steps || policy == Base && a.learner.Steps+1 >= baseEnd
 	}
 	if ctx.Err() != nil {
 		return Episode{}, ctx.Err()
@@ -170,10 +169,10 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 // leave hands the plant its fallback.
 func (a *Agent) leave(p plant.Plant) error {
 	stopper, ok := p.(plant.Stopper)
-	if !ok || a.fallback == nil || a.measured.State == nil || !a.fallback.Act(a.action, a.vars) {
+	if !ok || !a.observer.seen || a.controller.fallBack(a.observer.now) != nil {
 		return nil
 	}
-	if err := stopper.Stop(a.action); err != nil {
+	if err := stopper.Stop(a.controller.action); err != nil {
 		return fmt.Errorf("the fallback may not have reached the plant: %w", err)
 	}
 	return nil

@@ -3,7 +3,8 @@ package wary
 import (
 	"slices"
 
-	"github.com/wary/wary/plant"
+	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/input/task"
 )
 
 // An Episode sums up one trial. A figure that is undefined is nil.
@@ -38,37 +39,44 @@ type Violation struct {
 // A tally adds up an episode as it goes.
 type tally struct {
 	Episode
+	objective *plan.Objective
+	input     *plan.Input
+	sim       *task.Sim // the plant, if it is a built-in task
+
 	times    []float64
 	optimism float64
 	x, vars  []float64
 }
 
-func newTally(a *Agent, policy Source) *tally {
-	return &tally{Episode: Episode{Policy: policy, Number: a.trials.finished[policy] + 1}, vars: make([]float64, len(a.vars))}
+func newTally(a *Agent, policy Source, sim *task.Sim) *tally {
+	return &tally{
+		Episode:   Episode{Policy: policy, Number: a.trials.finished[policy] + 1},
+		objective: a.observer.objective, input: &a.controller.input, sim: sim, vars: make([]float64, a.observer.objective.Len()),
+	}
 }
 
-func (t *tally) add(a *Agent, o *plant.Observation, d *Decision) {
-	if !o.First {
+func (t *tally) add(now *moment, d *decision) {
+	if !now.first {
 		t.Steps++
 	}
-	if !wild(a.earned) {
-		t.Return += a.earned
+	if !wild(now.transition.reward) {
+		t.Return += now.transition.reward
 	}
 	if d.Source == Fallback {
 		t.Fallbacks++
 	}
-	for s, excess := range d.Excess {
+	for s, excess := range now.excess {
 		if excess > 0 {
-			t.violate(a.problem.States[s].Name, excess)
+			t.violate(t.objective.States[s], excess)
 		}
 	}
-	if a.plan == nil {
+	if d.plan == nil {
 		return
 	}
-	t.times = append(t.times, a.acted.PlanMS)
-	if a.sim != nil {
-		t.x = append(t.x[:0], a.sim.Full()...)
-		t.optimism += a.plan.J - a.objective.Return(a.sim.Task().Step, t.x, t.vars, &a.input, a.plan.Actions)
+	t.times = append(t.times, d.planMS)
+	if t.sim != nil {
+		t.x = append(t.x[:0], t.sim.Full()...)
+		t.optimism += d.plan.J - t.objective.Return(t.sim.Task().Step, t.x, t.vars, t.input, d.plan.Actions)
 	}
 }
 
@@ -83,12 +91,12 @@ func (t *tally) violate(state string, excess float64) {
 	}
 }
 
-func (t *tally) total(a *Agent) Episode {
-	t.TotalSteps, t.Terminated = a.steps, a.terminated
+func (t *tally) total(last *moment) Episode {
+	t.TotalSteps, t.Terminated = last.steps, last.transition.terminated
 	if n := len(t.times); n > 0 {
 		slices.Sort(t.times)
 		t.PlanMS = new(t.times[n/2])
-		if a.sim != nil && !wild(t.optimism) {
+		if t.sim != nil && !wild(t.optimism) {
 			t.Optimism = new(t.optimism / float64(n))
 		}
 	}

@@ -51,7 +51,7 @@ func (l *lag) shake(steps int, size float64) {
 func lagModel(t *testing.T, gain float64) *ensemble.Model {
 	l := newLag(t, gain, problem.Learn{BaseSteps: 100}, Options{})
 	l.shake(100, 1)
-	return l.agent.model
+	return l.agent.learner.ensemble
 }
 
 func TestABackgroundRefitMustEarnItsPlace(t *testing.T) {
@@ -67,18 +67,16 @@ func TestABackgroundRefitMustEarnItsPlace(t *testing.T) {
 	} {
 		l := newLag(t, 1, problem.Learn{Background: new(true), RetrainEvery: new(1000)}, Options{})
 		a := l.agent
-		if err := a.use(c.current); err != nil {
-			t.Fatal(err)
-		}
-		a.fits.job, a.fits.cancel = make(chan outcome, 1), func() {}
+		a.learner.use(c.current)
+		a.learner.job = job{make(chan outcome, 1), func() {}}
 		l.shake(2, 1) // control does not wait for the job
-		a.fits.job <- c.refit
-		if l.shake(3, 1); a.model != c.current {
+		a.learner.job.done <- c.refit
+		if l.shake(3, 1); a.learner.ensemble != c.current {
 			t.Errorf("%s: the model changed before there were rows to judge it on", name)
 		}
 		l.shake(15, 1)
-		if got := a.Progress(); a.model != right || got.Fits != c.want.Fits || got.Rejected != c.want.Rejected {
-			t.Errorf("%s: the right model is in use: %t; progress %+v", name, a.model == right, got)
+		if got := a.Progress(); a.learner.ensemble != right || got.Fits != c.want.Fits || got.Rejected != c.want.Rejected {
+			t.Errorf("%s: the right model is in use: %t; progress %+v", name, a.learner.ensemble == right, got)
 		}
 	}
 }
@@ -86,7 +84,7 @@ func TestABackgroundRefitMustEarnItsPlace(t *testing.T) {
 func TestCloseAbandonsARefit(t *testing.T) {
 	a := newLag(t, 1, problem.Learn{Background: new(true)}, Options{}).agent
 	var stopped bool
-	a.fits.start(func(ctx context.Context) outcome {
+	a.learner.job.start(func(ctx context.Context) outcome {
 		<-ctx.Done()
 		stopped = true
 		return outcome{err: ctx.Err()}
@@ -101,7 +99,7 @@ func TestASteadyStateNeitherFillsMemoryNorFlushesWhatWasLearned(t *testing.T) {
 	learn, o := problem.Learn{MaxRows: limit, BaseSteps: 1_000_000}, Options{Dir: t.TempDir(), Resume: true}
 	check := func(a *Agent) {
 		t.Helper()
-		d, kept := a.data, 0
+		d, kept := a.learner.data, 0
 		for e := range d.Episodes {
 			for row := range d.Steps(e) {
 				x, u := d.State(e, row)[0], d.Input(e, row)[0]

@@ -1,0 +1,107 @@
+package wary
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/model/ensemble"
+)
+
+// The journal keeps the record of a run: in the log and, if there is one, in
+// the run's folder.
+type journal struct {
+	log    *slog.Logger
+	dir    *rundir.Dir // nil if the run is not kept
+	policy Source      // of the episode that Run has under way, if any
+	acted  rundir.Acted
+	warned map[string]bool
+}
+
+func newJournal(log *slog.Logger) *journal { return &journal{log: log, warned: map[string]bool{}} }
+
+// record writes a moment, and completes the row before it.
+func (j *journal) record(now *moment) error {
+	if j.dir == nil || now.repeat {
+		return nil
+	}
+	if !now.linked {
+		return j.dir.Record(nil, &now.Measured)
+	}
+	j.acted.Action, j.acted.Policy = now.previous, string(j.policy)
+	j.acted.Reward, j.acted.Terminated = now.transition.reward, now.transition.terminated
+	return j.dir.Record(&j.acted, &now.Measured)
+}
+
+// note holds a decision until the next moment says what came of it.
+func (j *journal) note(d *decision) {
+	j.acted = rundir.Acted{Source: string(d.Source), Expected: math.NaN(), Novelty: math.NaN(), PlanMS: math.NaN()}
+	if d.plan != nil {
+		j.acted.Expected, j.acted.Novelty, j.acted.PlanMS = d.plan.J, d.novelty, d.planMS
+	}
+}
+
+// saveReply keeps a live plant's answer for a restart. An episode of Run has no
+// need of that, since it would be run again.
+func (j *journal) saveReply(r *reply) error {
+	if j.dir == nil || j.policy != "" {
+		return nil
+	}
+	return j.dir.SetReply(r)
+}
+
+// saveModel may be called from any goroutine.
+func (j *journal) saveModel(m *ensemble.Model) error {
+	if j.dir == nil {
+		return nil
+	}
+	return m.Save(j.dir.Path(rundir.ModelFile))
+}
+
+func (j *journal) endEpisode(e Episode) error {
+	if j.dir == nil {
+		return nil
+	}
+	return errors.Join(j.dir.EndEpisode(), j.dir.AddEpisode(e))
+}
+
+// A warnFunc gives a warning. The details are keys and values, as for slog.
+type warnFunc func(message string, details ...any)
+
+const maxWarnings = 100
+
+// warn logs a message the first time, and keeps it in the run's folder.
+func (j *journal) warn(message string, details ...any) {
+	if j.warned[message] || len(j.warned) == maxWarnings {
+		return
+	}
+	j.warned[message] = true
+	j.log.Warn(message, details...)
+	if j.dir == nil {
+		return
+	}
+	var pairs []string
+	for pair := range slices.Chunk(details, 2) {
+		if v, ok := pair[1].(float64); ok {
+			pair[1] = fmt.Sprintf("%.4g", v)
+		}
+		pairs = append(pairs, fmt.Sprint(pair[0], "=", pair[1]))
+	}
+	if pairs != nil {
+		message += " (" + strings.Join(pairs, ", ") + ")"
+	}
+	if err := rundir.Warn(j.dir.Path(""), message); err != nil {
+		j.log.Error("a warning was not saved", "error", err)
+	}
+}
+
+func (j *journal) close() error {
+	if j.dir == nil {
+		return nil
+	}
+	return j.dir.Close()
+}

@@ -1,0 +1,85 @@
+package wary
+
+import (
+	"log/slog"
+
+	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/plant"
+	"github.com/wary/wary/problem"
+)
+
+// Options are an agent's settings that no problem file holds.
+type Options struct {
+	Seed    uint64
+	Workers int // default: one a core; results do not depend on it
+
+	// Model is a fitted model to go on from, with no base steps. Its members,
+	// layers and history override the problem's.
+	Model *dynamics.Model
+
+	// Reward takes the place of the problem's formula. Several goroutines call
+	// it at once, and it must not keep or change the slices. If it panics, the
+	// fallback acts.
+	Reward func(Transition) float64
+
+	// Base takes the place of the problem's base policy. The agent holds its
+	// actions to their bounds.
+	Base func(Situation) []float64
+
+	// TrueModel makes Run plan on a built-in task's equations, as a yardstick.
+	TrueModel bool
+
+	// Dir is a folder in which to keep every transition and the latest model.
+	// Resume continues the run that it holds, with that run's seed.
+	Dir    string
+	Resume bool
+
+	// ActAtEnd gives an action for the observation that ends an episode too, for
+	// a live plant, which runs on.
+	ActAtEnd bool
+
+	// OnStep is called after each step of Run.
+	OnStep func(plant.Observation, Decision)
+
+	Logger *slog.Logger // for warnings and, at debug level, refits; default slog.Default()
+}
+
+const maxWorkers = 1024
+
+// controllable checks what control needs and a fit does not.
+func controllable(p *problem.Problem, o *Options) error {
+	if o.Workers < 0 || o.Workers > maxWorkers {
+		return bad.Input("workers is %d; it must be from 1 to %d, or 0 for one a core", o.Workers, maxWorkers)
+	}
+	if o.Resume && o.Dir == "" {
+		return bad.Input("there is no folder to resume; give --out")
+	}
+	if len(p.States) == 0 || len(p.Actions) == 0 {
+		return bad.Input("the problem lists no states or no actions; take it from plant.Open, which asks the plant")
+	}
+	for _, action := range p.Actions {
+		if action.Range == nil && action.Values == nil {
+			return bad.Input("action %s needs a range or values before it can be chosen", action.Name)
+		}
+	}
+	if o.TrueModel && (o.Model != nil || p.Plant.Task == "") {
+		return bad.Input("--true-model needs a built-in task, and no --model")
+	}
+	if o.Model == nil {
+		return nil
+	}
+	m := (*ensemble.Model)(o.Model)
+	if m.Members() == 0 {
+		return bad.Input("the model has not been fitted")
+	}
+	auto := p.Model.History == 0
+	if p.Model = m.Problem().Model; auto {
+		p.Model.History = 0
+	}
+	if p.Step == 0 {
+		p.Step = m.Problem().Step
+	}
+	return m.Fits(p)
+}
