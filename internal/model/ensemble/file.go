@@ -71,10 +71,14 @@ func (m *Model) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return safetensors.Serialize(w, map[string]string{
+	meta := map[string]string{
 		"format": formatName, "version": strconv.Itoa(formatVersion),
 		"problem": string(m.problem.TOML()), "training": string(training),
-	})
+	}
+	if err := m.encodeEffects(meta); err != nil {
+		return nil, err
+	}
+	return safetensors.Serialize(w, meta)
 }
 
 func layerName(i int) string { return "layer." + strconv.Itoa(i) }
@@ -195,7 +199,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 		}
 		m.members = append(m.members, net)
 	}
-	return m, nil
+	return m, m.decodeEffects(meta)
 }
 
 // layers reads the weights before any network is made, so that a small file

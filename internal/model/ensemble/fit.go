@@ -116,6 +116,7 @@ func (m *Model) finish(p *pool.Pool, d *series.Data, starts []start) error {
 		}
 	}
 	m.data = d
+	m.noteEffects(d)
 	m.survey(p, d, starts)
 	return nil
 }

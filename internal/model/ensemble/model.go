@@ -15,6 +15,7 @@ import (
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/model/arx"
+	"github.com/wary/wary/internal/model/effect"
 	"github.com/wary/wary/internal/model/nn"
 	"github.com/wary/wary/problem"
 )
@@ -33,6 +34,7 @@ type Model struct {
 	calibration [][]float64 // [len(calibrated)][state]; nil leaves the bands as they are
 	coverage    coverage
 	baseline    *arx.Model
+	effects     func() effect.Table
 
 	data    *series.Data // the training rows or, from a file, a sample of them
 	sketch  []uint64     // fingerprints of the training rows, from a file
@@ -161,6 +163,6 @@ func (m *Model) Subset(from, to int) *Model {
 	part.problem.Model.Members, part.training.AtStep = to-from, 0
 	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
 	part.norm, part.calibration, part.coverage = m.norm, m.calibration, m.coverage
-	part.baseline, part.data, part.sketch = m.baseline, m.data, m.sketch
+	part.baseline, part.data, part.sketch, part.effects = m.baseline, m.data, m.sketch, m.effects
 	return part
 }

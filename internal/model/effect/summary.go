@@ -1,0 +1,97 @@
+package effect
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/wary/wary/problem"
+)
+
+// The fewest and the most steps for which a response is followed.
+const FewestSteps, MostSteps = 20, 400
+
+// A Curve is a model's response of one state to a step in one action, for each
+// unit of that step. Index 0 is one step later.
+type Curve struct {
+	Mean     []float64
+	Variance []float64 // among the model's members, and among operating points
+}
+
+// Describe sums up a model's curve, which is as long as the study's responses.
+// The residual is the RMS error of the model's predictions of that state.
+func (s *Study) Describe(p *problem.Problem, action, state int, c Curve, residual float64) Effect {
+	f := s.Findings[action][state]
+	e := Effect{Action: p.Actions[action].Name, State: p.States[state].Name, Finding: f, Identified: f == Seen || f == NoneSeen}
+	for _, steps := range slices.Compact([]int{5, 20, len(c.Mean)}) {
+		point := Point{Steps: steps, Change: c.Mean[steps-1]}
+		if e.Identified {
+			point.Interval = s.interval(action, state, steps-1, c, residual)
+		}
+		e.Response = append(e.Response, point)
+	}
+	switch {
+	case f == Seen:
+		e.DeadTime, e.Settling = timing(c.Mean)
+	case f == Tied:
+		e.With = p.Actions[s.Partner[action]].Name
+	}
+	if f.Unidentified() {
+		e.Dither = dither(&p.Actions[action], s.scale[len(s.states)+action])
+	}
+	return e
+}
+
+// interval bounds a curve at index k. Members that share their data share its
+// errors, so their spread is not enough. The linear model adds the standard error
+// that the data warrants and, where it predicts about as well, a second opinion.
+func (s *Study) interval(action, state, k int, c Curve, residual float64) *[2]float64 {
+	const normal90, rival = 1.645, 2
+	j := k*len(s.states) + state
+	second, deviation := s.Linear.Response[action][j], s.Linear.Error[action][j]
+	if worse := s.Linear.Residual[state] / residual; worse > rival {
+		second, deviation = c.Mean[k], deviation/worse
+	}
+	half := normal90 * math.Sqrt(c.Variance[k]+deviation*deviation)
+	low, high := min(c.Mean[k]-half, second-normal90*deviation), max(c.Mean[k]+half, second+normal90*deviation)
+	if !(high-low < math.MaxFloat64) {
+		return nil
+	}
+	return &[2]float64{low, high}
+}
+
+// timing returns the steps before a response starts and, if it stays settled for
+// the last quarter of its length, before it settles.
+func timing(response []float64) (deadTime, settling *int) {
+	const starts, settled = 0.05, 0.05
+	// A ramp has no size of its own, so a response starts when its slope does.
+	slopes := append([]float64{response[0]}, floats.SubTo(make([]float64, len(response)-1), response[1:], response[:len(response)-1])...)
+	steepest, peak, end := floats.Norm(slopes, math.Inf(1)), floats.Norm(response, math.Inf(1)), response[len(response)-1]
+	start := slices.IndexFunc(response, func(v float64) bool { return math.Abs(v) >= min(starts*peak, steepest/2) })
+	last := len(response)
+	for last > 0 && math.Abs(response[last-1]-end) <= settled*peak {
+		last--
+	}
+	if 4*last >= 3*len(response) {
+		return &start, nil
+	}
+	return &start, new(last + 1)
+}
+
+// dither suggests a test signal for an action with some standard deviation: about
+// as large as the movement that the plant already bears, and 2% to 10% of its range.
+func dither(a *problem.Action, deviation float64) float64 {
+	size := deviation
+	switch w := width(a); {
+	case len(a.Values) > 1:
+		return math.Abs(a.Values[1] - a.Values[0])
+	case w > 0 && w < math.Inf(1):
+		size = min(max(size, w/50), w/10)
+	case size == 0:
+		size = 1
+	}
+	size, _ = strconv.ParseFloat(strconv.FormatFloat(size, 'g', 1, 64), 64)
+	return size
+}

@@ -1,0 +1,163 @@
+package effect
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/problem"
+)
+
+// A Table has an effect for each action and state: the first action's on every
+// state, then the second's. A nil Table claims nothing.
+type Table []Effect
+
+// An Effect is a model's response of one state to a step in one action, with
+// what its training data showed of that.
+type Effect struct {
+	Action     string  `json:"action"`
+	State      string  `json:"state"`
+	Finding    Finding `json:"finding"`
+	Identified bool    `json:"identified"` // the finding is Seen or NoneSeen
+
+	// Response is at 5 steps, at 20, and then as far ahead as the data warrants, if that is further.
+	Response []Point `json:"response"`
+
+	// The timing is in steps, and nil unless the effect was Seen.
+	DeadTime *int `json:"dead_time"` // in which the state does not yet move
+	Settling *int `json:"settling"`  // from which it stays within 5% of its end; nil if it goes on moving
+
+	With   string  `json:"with,omitempty"`   // the action to which this one is Tied
+	Dither float64 `json:"dither,omitempty"` // a test signal that would suit an unidentified action
+}
+
+// A Point is the change in a state some steps after a step in an action, for each unit of that step.
+type Point struct {
+	Steps    int         `json:"steps"`
+	Change   float64     `json:"change"`
+	Interval *[2]float64 `json:"interval"` // 90%; nil where the data puts no bound on it
+}
+
+// Unidentified reports whether the data showed no action's effect on some state
+// that p is to control, and left one open. A state that every action was seen to
+// leave alone does not count, unless all are such.
+func (t Table) Unidentified(p *problem.Problem) bool { return t.blind(p) != nil }
+
+// blind returns the states that make a model unidentified.
+func (t Table) blind(p *problem.Problem) (states []string) {
+	none := func(state string, findings ...Finding) bool {
+		return !slices.ContainsFunc(t, func(e Effect) bool {
+			return (state == "" || e.State == state) && slices.Contains(findings, e.Finding)
+		})
+	}
+	if t == nil || none("", Constant, Feedback, Tied) && !none("", Seen, Untested) {
+		return nil
+	}
+	return slices.DeleteFunc(controlled(p), func(state string) bool { return !none(state, Seen, Untested) })
+}
+
+// controlled returns the states that p's reward, limits and ending name. With no
+// formula for the reward, that may be any.
+func controlled(p *problem.Problem) (states []string) {
+	formulas := []string{p.Reward, p.Terminal, p.Done}
+	for _, c := range p.Constraints {
+		formulas = append(formulas, c.Formula)
+	}
+	var named []string
+	for _, f := range formulas {
+		names, _ := formula.Names(f) // one that is empty names nothing
+		named = append(named, names...)
+	}
+	for _, s := range p.States {
+		if p.Reward == "" || s.Limit != nil || slices.Contains(named, s.Name) || slices.Contains(named, "next."+s.Name) {
+			states = append(states, s.Name)
+		}
+	}
+	return states
+}
+
+// Finding says what the data left open and what test would settle it, in
+// clauses that start in lower case and have no full stop. It is empty if nothing
+// was left open, and never if the model is Unidentified.
+func (t Table) Finding(p *problem.Problem) string {
+	if gap := t.Gap(p); gap != "" {
+		return gap + "; " + t.Remedy()
+	}
+	return ""
+}
+
+// Gap is the first half of the Finding: what the data left open.
+func (t Table) Gap(p *problem.Problem) string {
+	var actions, causes []string
+	for _, e := range t.open() {
+		actions = append(actions, e.Action)
+		switch e.Finding {
+		case Constant:
+			causes = append(causes, e.Action+" never moves")
+		case Feedback:
+			causes = append(causes, e.Action+" has no movement of its own that shows in a state, as under a controller")
+		case Tied:
+			causes = append(causes, e.Action+" only moves with "+e.With)
+		}
+	}
+	blind := t.blind(p)
+	switch {
+	case blind != nil && actions == nil:
+		return "the training data shows no action's effect on " + list(blind, "or") + ", though the actions move freely"
+	case blind != nil:
+		return fmt.Sprintf("the training data does not identify any action's effect on %s: %s", list(blind, "or"), list(causes, "and"))
+	case actions != nil:
+		return fmt.Sprintf("the training data does not identify the effect of %s: %s", list(actions, "or"), list(causes, "and"))
+	}
+	return ""
+}
+
+// Remedy is the second half of the Finding: the test that would settle it.
+func (t Table) Remedy() string {
+	var sizes []string
+	for _, e := range t.open() {
+		sizes = append(sizes, e.Action+" = "+strconv.FormatFloat(e.Dither, 'f', -1, 64))
+	}
+	if sizes == nil {
+		return "check the columns, and record the plant for longer, with each action held for longer"
+	}
+	return fmt.Sprintf("record the plant with a test signal added, as learn.dither = {%s} does, and fit again", strings.Join(sizes, ", "))
+}
+
+// open returns an effect of each unidentified action.
+func (t Table) open() []Effect {
+	open := slices.DeleteFunc(slices.Clone(t), func(e Effect) bool { return !e.Finding.Unidentified() })
+	return slices.CompactFunc(open, func(a, b Effect) bool { return a.Action == b.Action })
+}
+
+// list joins the first few items as prose does.
+func list(items []string, conjunction string) string {
+	const most = 4
+	if len(items) > most {
+		items = append(slices.Clone(items[:most-1]), fmt.Sprint(len(items)-most+1, " more"))
+	}
+	last := len(items) - 1
+	if last == 0 {
+		return items[0]
+	}
+	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
+}
+
+// Describes reports whether a table from a file is whole, and of p's variables.
+func (t Table) Describes(p *problem.Problem) bool {
+	if len(t) != len(p.Actions)*len(p.States) {
+		return false
+	}
+	for i, e := range t {
+		if e.Action != p.Actions[i/len(p.States)].Name || e.State != p.States[i%len(p.States)].Name ||
+			e.With != "" && !slices.Contains(p.ActionNames(), e.With) ||
+			!e.Finding.Unidentified() && !slices.Contains([]Finding{Seen, NoneSeen, Untested}, e.Finding) ||
+			len(e.Response) == 0 || !slices.EqualFunc(e.Response, t[0].Response, func(a, b Point) bool { return a.Steps == b.Steps }) ||
+			slices.ContainsFunc(e.Response, func(at Point) bool { return at.Steps < 1 || at.Steps > MostSteps }) {
+			return false
+		}
+	}
+	return true
+}
