@@ -110,7 +110,7 @@ func (p *Plant) stepTest(rng *rand.Rand, together bool) Controller {
 // closedLoop runs the plant's loops about its operating point.
 func (p *Plant) closedLoop(rng *rand.Rand, kind LogKind, rows int) Controller {
 	regulate, actions := p.Regulate(p.Loops), p.Problem().Actions
-	dither, spells := make([]float64, len(p.Drives)), make([]spell, len(p.Drives))
+	dither, spells := make([]float64, len(p.Drives)), make([]Spell, len(p.Drives))
 	levels := make([]float64, len(p.Loops)) // of the setpoints, in moves from rest
 	t := -1
 	return func(r Reading) []float64 {
@@ -133,7 +133,7 @@ func (p *Plant) closedLoop(rng *rand.Rand, kind LogKind, rows int) Controller {
 		}
 		for a, d := range p.Drives {
 			if d.MinSteps != nil { // its dither is a switch that the thermostat did not ask for
-				if spells[a].add(r.Applied[a]); rng.Float64() < 0.04 && spells[a].mayEnd(d) {
+				if spells[a].Add(r.Applied[a]); rng.Float64() < 0.04 && spells[a].MayEnd(d) {
 					action[a] = 1 - action[a]
 				}
 				continue

@@ -19,16 +19,16 @@ type Loop struct {
 func (p *Plant) Regulate(loops []Loop) Controller {
 	actions := p.Problem().Actions
 	action, integral := p.RestInput()[:len(p.Drives)], p.RestInput()
-	spells := make([]spell, len(p.Drives))
+	spells := make([]Spell, len(p.Drives))
 	return func(r Reading) []float64 {
 		for i, loop := range loops {
 			a, e := loop.Action, r.Setpoint[i][0]-r.State[loop.State]
 			if d := p.Drives[a]; d.MinSteps != nil {
-				spells[a].add(r.Applied[a])
+				spells[a].Add(r.Applied[a])
 				action[a] = r.Applied[a]
-				if spells[a].mayEnd(d) && e > loop.Band {
+				if spells[a].MayEnd(d) && e > loop.Band {
 					action[a] = 1
-				} else if spells[a].mayEnd(d) && e < -loop.Band {
+				} else if spells[a].MayEnd(d) && e < -loop.Band {
 					action[a] = 0
 				}
 				continue

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/problem"
 )
 
 // A Controller answers each step's reading with an action. It must not keep or
@@ -29,22 +30,17 @@ type Score struct {
 // Test runs the test episode of a seed under a controller.
 func (p *Plant) Test(testSeed uint64, control Controller) Score {
 	prob := p.Problem()
-	layout := formula.Layout{
-		States: prob.StateNames(), Actions: prob.ActionNames(),
-		Disturbances: prob.DisturbanceNames(), Setpoints: prob.SetpointNames(),
-	}
-	reward := must(formula.Compile(prob.Reward, layout.RewardScope()))
-	steps := prob.Plant.EpisodeSteps
+	reward, steps := rewardOf(prob), prob.Plant.EpisodeSteps
 
 	var score Score
-	s, spells := p.Start(testSeed), make([]spell, len(p.Drives))
+	s, spells := p.Start(testSeed), make([]Spell, len(p.Drives))
 	for range steps {
 		state, previous := slices.Clone(s.True()), slices.Clone(s.Applied)
 		disturbance, setpoint := now(s.Disturbance), now(s.Setpoint)
 		s.Step(control(s.Reading))
 
 		// A step is judged by the setpoint that it was chosen for.
-		score.Cost -= reward.Eval(slices.Concat(state, s.Applied, disturbance, setpoint, s.True(), setpoint, previous))
+		score.Cost -= reward(state, s.Applied, disturbance, setpoint, s.True(), setpoint, previous)
 		if !p.Priced() {
 			for i, loop := range p.Loops {
 				score.Error += math.Abs(s.x[loop.State]-setpoint[i]) / float64(steps*len(p.Loops))
@@ -57,11 +53,11 @@ func (p *Plant) Test(testSeed uint64, control Controller) Score {
 			}
 			if s.Applied[a] != previous[a] {
 				score.Runs++
-				if !spells[a].mayEnd(d) {
+				if !spells[a].MayEnd(d) {
 					score.ShortRuns++
 				}
 			}
-			spells[a].add(s.Applied[a])
+			spells[a].Add(s.Applied[a])
 		}
 		excess := 0.0
 		for i, v := range prob.States {
@@ -78,19 +74,49 @@ func (p *Plant) Test(testSeed uint64, control Controller) Score {
 	return score
 }
 
-// A spell is the time for which an on/off action has had its value. The zero
-// spell has been off for ever.
-type spell struct {
+// MoveWeight returns what a tracking plant's reward charges for each squared
+// move of an action, where a squared error costs 1.
+func (p *Plant) MoveWeight(action int) float64 {
+	reward := rewardOf(p.Problem())
+	state, setpoint := p.Rest[:len(p.Sensors)], make([]float64, len(p.setpoints))
+	still, moved := make([]float64, len(p.Drives)), make([]float64, len(p.Drives))
+	moved[action] = 1
+	return reward(state, still, p.Ambient, setpoint, state, setpoint, still) - reward(state, moved, p.Ambient, setpoint, state, setpoint, still)
+}
+
+// rewardOf compiles the reward. Its arguments are the parts of its scope, in order.
+func rewardOf(prob *problem.Problem) func(parts ...[]float64) float64 {
+	layout := formula.Layout{
+		States: prob.StateNames(), Actions: prob.ActionNames(),
+		Disturbances: prob.DisturbanceNames(), Setpoints: prob.SetpointNames(),
+	}
+	reward := must(formula.Compile(prob.Reward, layout.RewardScope()))
+	return func(parts ...[]float64) float64 { return reward.Eval(slices.Concat(parts...)) }
+}
+
+// A Spell is the time for which an on/off action has had its value. The zero
+// Spell has been off for ever.
+type Spell struct {
 	value   float64
 	steps   int
 	started bool
 }
 
-func (s *spell) add(value float64) {
+// Add counts a step at a value.
+func (s *Spell) Add(value float64) {
 	if value != s.value {
-		*s = spell{value: value, started: true}
+		*s = Spell{value: value, started: true}
 	}
 	s.steps++
 }
 
-func (s *spell) mayEnd(d Drive) bool { return !s.started || s.steps >= d.MinSteps[int(s.value)] }
+// Left returns the steps for which the spell must go on, to last for its MinSteps.
+func (s *Spell) Left(d Drive) int {
+	if !s.started {
+		return 0
+	}
+	return max(d.MinSteps[int(s.value)]-s.steps, 0)
+}
+
+// MayEnd reports whether no steps are left.
+func (s *Spell) MayEnd(d Drive) bool { return s.Left(d) == 0 }

@@ -79,7 +79,7 @@ reward = "-(next.x - next.rx)^2 - (next.y - next.ry)^2 - 0.01*(a - prev.a)^2 - 0
 state = [{name = "x"}, {name = "y"}]
 action = [{name = "a", range = [-1, 1], fallback = 0}, {name = "b", range = [-1, 1], fallback = 0}]
 setpoint = [{name = "rx", value = 0}, {name = "ry", value = 0}]
-plant.episode_steps = 120
+plant.episode_steps = 250
 `,
 	Step: func(x, input, _ []float64) {
 		lag(&x[0], 3*delay(x[2:3], input[0]), 5)
@@ -90,7 +90,7 @@ plant.episode_steps = 120
 	Drives:  []Drive{{Swing: 1, Dither: 0.2}, {Swing: 1, Dither: 0.2}},
 	Loops:   []Loop{{Kp: 0.4, Ki: 0.08, Move: 1}, {State: 1, Action: 1, Kp: 0.1, Ki: 0.02, Move: 1}},
 	Usual:   OpenLoop, Rows: 240, hold: 6,
-	setpoints: []signal{schedule{5: 1, 45: -1, 85: 0.5}.at, schedule{5: -1, 45: 1, 85: -0.5}.at},
+	setpoints: []signal{schedule{10: 1, 90: -1, 170: -0.3}.at, schedule{10: -1, 90: 1, 170: 0.3}.at},
 }
 
 // Level is a surge tank that a pump empties, so it integrates. Its inflow wanders,
