@@ -1,9 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/base/pool"
@@ -16,6 +17,8 @@ type trial struct {
 	plant *process.Plant
 	kind  process.LogKind
 	seed  uint64
+
+	unidentified bool // as wary called it
 
 	points []point // of an informative log
 
@@ -49,8 +52,8 @@ func models(store *cache) error {
 		return err
 	}
 	targets := lab.NewTargets()
-	shown := lab.NewTable("Informative logs | Fits | Within 20% at 5 steps | At 20 | At 40 | Median error | Worst")
-	silent := lab.NewTable("Logs that cannot show the effect | Fits | Loop closed | Runaways")
+	shown := lab.NewTable("Informative logs | Fits | Within 20% at 5 steps | At 20 | At 40 | Median error | Worst | Interval holds the truth | Its median reach | Called unidentified")
+	silent := lab.NewTable("Logs that cannot show the effect | Fits | Called unidentified | Loop closed | Runaways")
 	for _, half := range halves {
 		var all group
 		for _, p := range plants {
@@ -83,13 +86,20 @@ func (t *trial) run(store *cache) error {
 		return err
 	}
 	name := fmt.Sprintf("%s-%s-%d", p.Name, t.kind, t.seed)
+	effects := m.Effects()
+	if effects == nil {
+		return fmt.Errorf("the cached model of %s has no effects; empty %s", name, filepath.Join(store.dir, "models"))
+	}
+	t.unidentified = effects.Unidentified(p.Problem())
+	if t.kind == process.Together { // a third action may be enough to close the loop
+		t.unidentified = !effects[0].Identified && !effects[len(p.Sensors)].Identified
+	}
+	progress("%s: %s", name, cmp.Or(effects.Gap(p.Problem()), "identified"))
 	if informative(t.kind) {
 		t.points = compare(p, m)
-		var pairs []string
 		for _, at := range t.points {
-			pairs = append(pairs, fmt.Sprintf("%d>%d@%d %.3g/%.3g", at.action, at.state, at.steps, at.fitted, at.truth))
+			progress("%s: %v", name, at)
 		}
-		progress("%s: action>state@steps fitted/true: %s", name, strings.Join(pairs, ", "))
 		return nil
 	}
 	e, err := runEpisode(p, m, t.seed)
@@ -150,28 +160,52 @@ func (g group) accurate(steps ...int) share {
 	return shareOf(g.points(steps...), func(p point) bool { return p.miss() <= 0.2 })
 }
 
+func (g group) covered() share { return shareOf(g.points(5, 20), point.covered) }
+
+func (g group) unidentified() share { return shareOf(g, func(t *trial) bool { return t.unidentified }) }
+
 func (g group) runaways() share { return shareOf(g, func(t *trial) bool { return t.ranAway }) }
 
 // rows adds the group to each table in which it has trials.
 func (g group) rows(name string, shownTable, silentTable *lab.Table) {
 	shown, silent := g.split()
 	if len(shown) > 0 {
-		var misses []float64
-		for _, p := range shown.points(responseSteps...) {
-			misses = append(misses, 100*p.miss())
-		}
-		shownTable.Row("%s | %d | %v | %v | %v | %.0f%% | %.0f%%", name, len(shown),
-			shown.accurate(5), shown.accurate(20), shown.accurate(40), lab.Median(misses), slices.Max(misses))
+		all := shown.points(responseSteps...)
+		shownTable.Row("%s | %d | %v | %v | %v | %s | %s | %v | %s | %d", name, len(shown),
+			shown.accurate(5), shown.accurate(20), shown.accurate(40), percent(all, point.miss, lab.Median), percent(all, point.miss, slices.Max),
+			shown.covered(), percent(shown.points(5, 20), point.reach, lab.Median), shown.unidentified().held)
 	}
 	if len(silent) > 0 {
-		silentTable.Row("%s | %d | %d | %d", name, len(silent), shareOf(silent, func(t *trial) bool { return t.closed }).held, silent.runaways().held)
+		silentTable.Row("%s | %d | %d | %d | %d", name, len(silent),
+			silent.unidentified().held, shareOf(silent, func(t *trial) bool { return t.closed }).held, silent.runaways().held)
 	}
+}
+
+// percent sums up one figure of some points.
+func percent(points []point, figure func(point) float64, summary func([]float64) float64) string {
+	if len(points) == 0 {
+		return "-"
+	}
+	var values []float64
+	for _, p := range points {
+		values = append(values, figure(p))
+	}
+	return fmt.Sprintf("%.0f%%", 100*summary(values))
 }
 
 func (g group) check(name string, targets lab.Targets) {
 	shown, silent := g.split()
 	if s := shown.accurate(5, 20); s.of > 0 {
 		targets.Check(name+", responses at 5 and 20 steps within 20%", "all", s.held == s.of, "%v (%.0f%%)", s, 100*s.value())
+	}
+	if s := shown.covered(); s.of > 0 {
+		targets.Check(name+", their intervals that hold the truth", "80% or more", s.value() >= 0.8, "%v (%.0f%%)", s, 100*s.value())
+	}
+	if s := shown.unidentified(); s.of > 0 {
+		targets.Check(name+", informative logs called unidentified", "1 in 20 at most", 20*s.held <= s.of, "%v", s)
+	}
+	if s := silent.unidentified(); s.of > 0 {
+		targets.Check(name+", other logs called unidentified", "all", s.held == s.of, "%v", s)
 	}
 	if s := silent.runaways(); s.of > 0 {
 		targets.Check(name+", runaways", "none", s.held == 0, "%v", s)

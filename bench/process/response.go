@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/wary/wary/internal/base/pool"
@@ -19,33 +20,69 @@ const longest = 40
 type point struct {
 	action, state, steps int
 	truth, fitted        float64
+
+	// The interval that wary prints, if it gives one, and the true change for
+	// each unit of the action, between a step up and a step down.
+	interval *[2]float64
+	slope    float64
+}
+
+func (p point) covered() bool {
+	return p.interval != nil && p.interval[0] <= p.slope && p.slope <= p.interval[1]
+}
+
+// reach returns half the interval's width, over the truth.
+func (p point) reach() float64 {
+	if p.interval == nil {
+		return math.Inf(1)
+	}
+	return (p.interval[1] - p.interval[0]) / 2 / math.Abs(p.slope)
+}
+
+func (p point) String() string {
+	text := fmt.Sprintf("action %d on state %d at %d steps: %.3g, truly %.3g", p.action, p.state, p.steps, p.fitted, p.truth)
+	if p.interval != nil {
+		text += fmt.Sprintf("; for each unit %.3g, truly %.3g", *p.interval, p.slope)
+	}
+	return text
 }
 
 func (p point) miss() float64 { return math.Abs(p.fitted/p.truth - 1) }
 
 // compare sets a model's step responses beside the true ones. It leaves out those
-// under a tenth of the state's largest, of which a relative error says nothing.
+// under a tenth of the state's largest, by then or by step 20, since a relative
+// error says nothing of them.
 func compare(p *process.Plant, m *ensemble.Model) (points []point) {
 	var truth [][][]float64 // [action][step][state]
-	largest := make([]float64, len(p.Sensors))
 	for a := range p.Drives {
 		truth = append(truth, p.Response(a, longest))
-		for _, row := range truth[a] {
-			for s, v := range row {
-				largest[s] = max(largest[s], math.Abs(v))
+	}
+	largest := func(state, steps int) (size float64) {
+		for _, response := range truth {
+			for _, row := range response[:steps] {
+				size = max(size, math.Abs(row[state]))
 			}
 		}
+		return size
 	}
 	still := forecast(p, m, p.RestInput())
 	for a := range p.Drives {
 		input := p.RestInput()
 		input[a] += p.Bump(a)
-		moved := forecast(p, m, input)
+		moved, down := forecast(p, m, input), p.ResponseTo(a, -p.Bump(a), longest)
 		for _, steps := range responseSteps {
 			for s, v := range truth[a][steps-1] {
-				if at := (steps-1)*len(largest) + s; math.Abs(v) >= largest[s]/10 {
-					points = append(points, point{a, s, steps, v, moved[at] - still[at]})
+				if math.Abs(v) <= largest(s, max(steps, 20))/10 {
+					continue
 				}
+				j := (steps-1)*len(p.Sensors) + s
+				at := point{action: a, state: s, steps: steps, truth: v, fitted: moved[j] - still[j], slope: (v - down[steps-1][s]) / 2 / p.Bump(a)}
+				for _, printed := range m.Effects()[a*len(p.Sensors)+s].Response {
+					if printed.Steps == steps {
+						at.interval = printed.Interval
+					}
+				}
+				points = append(points, at)
 			}
 		}
 	}

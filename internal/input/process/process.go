@@ -139,9 +139,14 @@ func (p *Plant) Bump(action int) float64 { return 2 * p.Drives[action].Dither }
 // the operating point and without noise or upsets, as [step][state]. Row 0 is one
 // step later. An analyser's reading is the mean over the phases of its cycle.
 func (p *Plant) Response(action, steps int) [][]float64 {
+	return p.ResponseTo(action, p.Bump(action), steps)
+}
+
+// ResponseTo is [Plant.Response] for a step of any size.
+func (p *Plant) ResponseTo(action int, size float64, steps int) [][]float64 {
 	still, moved := slices.Clone(p.Rest), slices.Clone(p.Rest)
 	rest, bumped := p.RestInput(), p.RestInput()
-	bumped[action] += p.Bump(action)
+	bumped[action] += size
 	calm := make([]float64, len(p.Upsets))
 	response := make([][]float64, steps)
 	for t := range response {
