@@ -6,20 +6,24 @@ import (
 	"strings"
 
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/formula"
 )
 
 // A checker keeps the first fault that it finds.
 type checker struct {
 	*Problem
-	fault *fault
+	dir    string         // from which tables' files are read
+	layout formula.Layout // once the tables are
+	fault  *fault
 }
 
 // check returns the first fault of a problem whose defaults are filled in. Each
 // stage may rely on those before it.
-func (p *Problem) check() *fault {
-	c := &checker{Problem: p}
+func (p *Problem) check(dir string) *fault {
+	c := &checker{Problem: p, dir: dir}
 	for _, stage := range []func(){
-		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.formulas, c.constraints, c.fallbacks, c.base, c.dither,
+		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.parameters, c.tables, c.parts,
+		c.formulas, c.constraints, c.fallbacks, c.base, c.dither, c.storable,
 	} {
 		if stage(); c.fault != nil {
 			break

@@ -8,31 +8,21 @@ import (
 	"github.com/wary/wary/internal/input/formula"
 )
 
-func (p *Problem) layout() formula.Layout {
-	return formula.Layout{
-		States:       p.StateNames(),
-		Actions:      p.ActionNames(),
-		Disturbances: p.DisturbanceNames(),
-		Setpoints:    p.SetpointNames(),
-		Step:         p.Step,
-	}
+// opened lets a scope take any name, while some variables are still unknown.
+func (c *checker) opened(scope formula.Scope) formula.Scope {
+	scope.Open = c.partial()
+	return scope
 }
 
-// formula checks src: only its syntax, while some variables are still unknown.
 func (c *checker) formula(where place, src string, scope formula.Scope) {
-	var err error
-	switch {
-	case c.fault != nil:
-	case c.partial():
-		_, err = formula.Names(src)
-	default:
-		_, err = formula.Compile(src, scope)
+	if c.fault == nil {
+		_, err := formula.Compile(src, c.opened(scope))
+		c.require(err == nil, where, "%v", err)
 	}
-	c.require(err == nil, where, "%v", err)
 }
 
 func (c *checker) formulas() {
-	scope := c.layout().RewardScope()
+	scope := c.layout.RewardScope()
 	if c.Reward != "" {
 		c.formula(at("reward"), c.Reward, scope)
 	}
@@ -40,12 +30,12 @@ func (c *checker) formulas() {
 		c.formula(at("done"), c.Done, scope)
 	}
 	if c.Terminal != "" {
-		c.formula(at("terminal"), c.Terminal, c.layout().PolicyScope())
+		c.formula(at("terminal"), c.Terminal, c.layout.PolicyScope())
 	}
 }
 
 func (c *checker) constraints() {
-	l := c.layout()
+	l := c.layout
 	scope := l.RewardScope()
 	isControlled := func(slot int) bool {
 		return slot < l.Disturbance() || l.NextState() <= slot && slot < l.NextSetpoint()
@@ -65,7 +55,7 @@ func (c *checker) constraints() {
 }
 
 func (c *checker) fallbacks() {
-	scope := c.layout().PolicyScope()
+	scope := c.layout.PolicyScope()
 	some := slices.IndexFunc(c.Actions, func(a Action) bool { return a.Fallback != "" })
 	for i, a := range c.Actions {
 		where := variable("action", i, a.Name).key("fallback")
@@ -75,7 +65,7 @@ func (c *checker) fallbacks() {
 		switch {
 		case a.Fallback != "":
 			c.formula(where, a.Fallback, scope)
-			if constant, err := formula.Compile(a.Fallback, formula.Scope{}); err == nil {
+			if constant, err := formula.Compile(a.Fallback, formula.Scope{Library: scope.Library}); err == nil {
 				c.allowed(where, i, constant.Eval(nil))
 			}
 		case some >= 0:
@@ -104,7 +94,7 @@ func (c *checker) base() {
 	}
 	where := at("learn.base")
 	c.require(!c.Learn.Random, where, "the base policy is random or formulas, not both")
-	actions, scope := c.ActionNames(), c.layout().PolicyScope()
+	actions, scope := c.ActionNames(), c.layout.PolicyScope()
 	for _, name := range slices.Sorted(maps.Keys(c.Learn.Base)) {
 		if actions != nil && !slices.Contains(actions, name) {
 			c.fail(where.key(name), "there is no such action%s", bad.Hint(name, actions))

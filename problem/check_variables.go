@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -29,27 +30,44 @@ func (c *checker) names() {
 			return
 		}
 	}
+	if c.fault = checkGroupSize("define", len(c.Define)); c.fault != nil {
+		return
+	}
 	if !c.partial() {
 		c.require(c.States != nil, at("state"), `the problem has none; add [[state]] and a line name = "..."`)
 		c.require(c.Actions != nil, at("action"), `the problem has none; add [[action]] and a line name = "..."`)
 	}
 	taken := map[string]string{}
+	checkOne := func(where place, group, name string) {
+		c.require(name != "", where, `every %s needs a line name = "..."`, group)
+		c.require(utf8.RuneCountInString(name) <= maxNameLength, where, "is longer than %d characters, the limit", maxNameLength)
+		switch err := formula.CheckName(name); group {
+		case "constraint": // no formula names one
+		case "parameter", "table", "defined part":
+			c.require(err == nil, where, "%v", err)
+		default:
+			c.require(err == nil, where, `%v; a log's heading goes in column = "..."`, err)
+		}
+		c.require(!strings.ContainsFunc(name, unicode.IsControl), where, "holds a control character")
+		c.require(taken[name] == "", where, "%q is also the name of an earlier %s; rename one", name, taken[name])
+		taken[name] = group
+	}
 	check := func(group string, names []string) {
 		for i, name := range names {
-			where := variable(group, i, "").key("name")
-			c.require(name != "", where, `every %s needs a line name = "..."`, group)
-			c.require(utf8.RuneCountInString(name) <= maxNameLength, where, "is longer than %d characters, the limit", maxNameLength)
-			err := formula.CheckName(name)
-			c.require(err == nil || group == "constraint", where, `%v; a log's heading goes in column = "..."`, err)
-			c.require(!strings.ContainsFunc(name, unicode.IsControl), where, "holds a control character")
-			c.require(taken[name] == "", where, "%q is also the name of an earlier %s; rename one", name, taken[name])
-			taken[name] = group
+			checkOne(variable(group, i, "").key("name"), group, name)
 		}
 	}
 	check("state", c.StateNames())
 	check("action", c.ActionNames())
 	check("disturbance", c.DisturbanceNames())
 	check("setpoint", c.SetpointNames())
+	check("parameter", names(c.Parameters, func(k Parameter) string { return k.Name }))
+	check("table", names(c.Tables, func(t Table) string { return t.Name }))
+	for _, name := range c.partNames() {
+		checkOne(at("define").key(name), "defined part", name)
+	}
+	// A constraint may well be named after the part or the table that it reads.
+	maps.DeleteFunc(taken, func(_, group string) bool { return group == "table" || group == "defined part" })
 	check("constraint", names(c.Constraints, func(k Constraint) string { return k.Name }))
 }
 

@@ -30,6 +30,7 @@ var (
 	bound       = codec[Bound]{readBound, writeBound}
 	change      = codec[Change]{readChange, writeChange}
 	kwargs      = codec[map[string]any]{readKwargs, writeKwargs}
+	rows        = codec[[][]float64]{readRows, writeRows}
 )
 
 func expected(what string, value any) error {

@@ -41,6 +41,13 @@ func list[T any](c codec[T], example string) codec[[]T] {
 
 var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
+func writeKey(key string) string {
+	if bareKey.MatchString(key) {
+		return key
+	}
+	return quote(key)
+}
+
 // byName is an inline table whose keys are the names of variables.
 func byName[T any](c codec[T], example string) codec[map[string]T] {
 	read := func(value any) (map[string]T, error) {
@@ -59,10 +66,7 @@ func byName[T any](c codec[T], example string) codec[map[string]T] {
 	}
 	write := func(table map[string]T) string {
 		entries := names(slices.Sorted(maps.Keys(table)), func(name string) string {
-			if bareKey.MatchString(name) {
-				return name + " = " + c.write(table[name])
-			}
-			return quote(name) + " = " + c.write(table[name])
+			return writeKey(name) + " = " + c.write(table[name])
 		})
 		return "{" + strings.Join(entries, ", ") + "}"
 	}
@@ -98,6 +102,22 @@ func readChange(value any) (c Change, err error) {
 }
 
 func writeChange(c Change) string { return fmt.Sprintf("[%d, %s]", c.Step, writeNumber(c.Value)) }
+
+// row keeps to one line, however long.
+var row = codec[[]float64]{
+	list(number, "[0, 3.2] for each row").read,
+	func(xs []float64) string { return "[" + strings.Join(names(xs, writeNumber), ", ") + "]" },
+}
+
+// readRows takes an empty list too, as of obstacles that a plant will send.
+func readRows(value any) ([][]float64, error) {
+	if values, ok := value.([]any); ok && len(values) == 0 {
+		return nil, nil
+	}
+	return list(row, "[[0, 3.2], [1, 4.1]]").read(value)
+}
+
+func writeRows(rows [][]float64) string { return list(row, "").write(rows) }
 
 func readKwargs(value any) (map[string]any, error) {
 	table, ok := value.(map[string]any)

@@ -22,21 +22,22 @@ func (p *Problem) Complete() (*Problem, error) {
 	if p == nil {
 		return nil, bad.Input("the problem is nil")
 	}
-	q, f := p.complete()
+	q, f := p.complete("")
 	if f != nil {
 		return nil, bad.Input("%s", f)
 	}
 	return q, nil
 }
 
-func (p *Problem) complete() (*Problem, *fault) {
+// complete reads the files of tables from dir.
+func (p *Problem) complete(dir string) (*Problem, *fault) {
 	q := p.clone()
 	var err error
 	if q.Plant.Kwargs, err = cloneKwargs(p.Plant.Kwargs); err != nil {
 		return nil, at("plant.kwargs").fault("%v", err)
 	}
 	q.fillDefaults()
-	return q, q.check()
+	return q, q.check(dir)
 }
 
 // clone copies all but Plant.Kwargs.
@@ -58,6 +59,11 @@ func (p *Problem) clone() *Problem {
 	}
 	q.Disturbances, q.Setpoints = cloneEach(p.Disturbances, detach), cloneEach(p.Setpoints, detach)
 	q.Constraints, q.Plant.Command = cloneSlice(p.Constraints), cloneSlice(p.Plant.Command)
+	q.Define = cloneMap(p.Define)
+	q.Parameters = cloneEach(p.Parameters, func(k *Parameter) { k.Value = clonePointer(k.Value) })
+	q.Tables = cloneEach(p.Tables, func(t *Table) {
+		t.Columns, t.Rows = cloneSlice(t.Columns), cloneEach(t.Rows, func(row *[]float64) { *row = cloneSlice(*row) })
+	})
 	q.Model.Hidden, q.Log.Missing = cloneSlice(p.Model.Hidden), cloneSlice(p.Log.Missing)
 	q.Learn.RetrainEvery, q.Learn.Background = clonePointer(p.Learn.RetrainEvery), clonePointer(p.Learn.Background)
 	q.Learn.Base, q.Learn.Dither = cloneMap(p.Learn.Base), cloneMap(p.Learn.Dither)

@@ -16,6 +16,8 @@ const (
 	maxStep       = 1e8  // seconds
 	maxSteps      = 1_000_000_000
 
+	maxColumns = 256 // of a table
+
 	maxMembers = 64
 	maxLayers  = 8
 	maxWidth   = 2048
@@ -32,3 +34,6 @@ const (
 
 	maxRows = 100_000_000
 )
+
+// MaxTableNumbers is the most that a problem's tables may hold in all.
+const MaxTableNumbers = 100_000

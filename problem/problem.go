@@ -19,6 +19,10 @@ type Problem struct {
 	Setpoints    []Signal // targets, prices and bounds; the model does not see them
 	Constraints  []Constraint
 
+	Define     map[string]string // formulas by name, for use in any other
+	Parameters []Parameter
+	Tables     []Table
+
 	Plant   Plant
 	Log     Log
 	Model   Model
@@ -74,6 +78,25 @@ type Action struct {
 type Constraint struct {
 	Name    string // for reports; by default constraint1, constraint2, ...
 	Formula string // inequalities, joined by "and" or "or"
+}
+
+// A Parameter is a constant for formulas.
+type Parameter struct {
+	Name  string
+	Value *float64
+}
+
+// A Table is columns of numbers for formulas: a curve, a path or obstacles.
+//
+// [Load], [Parse] and [Problem.Complete] replace a File by its Columns and Rows,
+// so that whatever stores the problem has no more need of the file.
+type Table struct {
+	Name    string
+	File    string   // in place of Rows: CSV, other delimited text, or a workbook
+	Sheet   string   // of a workbook
+	Decimal string   // "." or ",", where the file leaves it open
+	Columns []string // with a File, those to read; by default all that hold numbers
+	Rows    [][]float64
 }
 
 // A Signal is a disturbance or a setpoint. Its Value or Schedule applies where

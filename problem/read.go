@@ -13,7 +13,8 @@ import (
 )
 
 // Load reads a problem file, as [Parse] does, and makes Plant.Dir absolute: the
-// file's folder, or the file's plant.dir taken from there.
+// file's folder, or the file's plant.dir taken from there. The paths of tables'
+// files start from that folder too.
 func Load(path string, set ...string) (*Problem, error) {
 	text, err := readFile(path)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
@@ -22,7 +23,7 @@ func Load(path string, set ...string) (*Problem, error) {
 	if err != nil {
 		return nil, bad.Input("%s: cannot read the problem file: %w", path, err)
 	}
-	p, err := Parse(path, text, set...)
+	p, err := parseIn(filepath.Dir(path), path, text, set)
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +48,13 @@ func readFile(path string) ([]byte, error) {
 // Parse reads and checks the text of a problem file, which errors call name.
 // Each of set is a KEY=VALUE that overrides the file, such as
 // "planner.horizon=30" or "state.T.limit=[0,60]". What neither sets stays zero:
-// see [Problem.Complete].
+// see [Problem.Complete]. It reads the files of any tables, from the working
+// directory.
 func Parse(name string, text []byte, set ...string) (*Problem, error) {
+	return parseIn("", name, text, set)
+}
+
+func parseIn(dir, name string, text []byte, set []string) (*Problem, error) {
 	doc, err := newDocument(name, text)
 	if err != nil {
 		return nil, err
@@ -60,17 +66,22 @@ func Parse(name string, text []byte, set ...string) (*Problem, error) {
 	}
 	p := new(Problem)
 	f := p.read(doc.root)
+	var complete *Problem
 	if f == nil {
-		_, f = p.complete()
+		complete, f = p.complete(dir)
 	}
 	if f != nil {
 		return nil, bad.Input("%s: %s", doc.locate(f.path), f)
 	}
+	p.Tables = complete.Tables
 	return p, nil
 }
 
 func (p *Problem) read(root map[string]any) *fault {
 	if f := checkFormat(root["format"]); f != nil {
+		return f
+	}
+	if f := p.nameParts(root["define"]); f != nil {
 		return f
 	}
 	others := []string{"format"}
@@ -96,6 +107,21 @@ func (p *Problem) read(root map[string]any) *fault {
 		if f := readTable(at(s.key), table, s.settings); f != nil {
 			return f
 		}
+	}
+	return nil
+}
+
+// nameParts gives Define its keys, which are then read like any section's.
+func (p *Problem) nameParts(value any) *fault {
+	parts, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(parts)) {
+		if slices.Contains(keys(p.settings()), name) {
+			return at("define").key(name).fault("this key belongs %s", home(name))
+		}
+		if p.Define == nil {
+			p.Define = map[string]string{}
+		}
+		p.Define[name] = ""
 	}
 	return nil
 }

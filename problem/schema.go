@@ -42,7 +42,8 @@ func (p *Problem) settings() []setting {
 	}
 }
 
-// A group is an array of tables: the variables of one kind, or the constraints.
+// A group is an array of tables: the variables of one kind, the constraints, the
+// parameters or the tables of numbers.
 type group struct {
 	key      string
 	len      int
@@ -66,6 +67,8 @@ func (p *Problem) groups() []group {
 		bindGroup("disturbance", &p.Disturbances, (*Signal).measuredSettings),
 		bindGroup("setpoint", &p.Setpoints, (*Signal).settings),
 		bindGroup("constraint", &p.Constraints, (*Constraint).settings),
+		bindGroup("parameter", &p.Parameters, (*Parameter).settings),
+		bindGroup("table", &p.Tables, (*Table).settings),
 	}
 }
 
@@ -118,6 +121,33 @@ func (c *Constraint) settings() []setting {
 	return []setting{bind("name", &c.Name, text), bind("formula", &c.Formula, formulaText)}
 }
 
+func (p *Parameter) settings() []setting {
+	return []setting{bind("name", &p.Name, text), bind("value", &p.Value, optional(number))}
+}
+
+func (t *Table) settings() []setting {
+	return []setting{
+		bind("name", &t.Name, text),
+		bind("file", &t.File, text),
+		bind("sheet", &t.Sheet, column),
+		bind("decimal", &t.Decimal, choice),
+		bind("columns", &t.Columns, list(column, `["x", "y"]`)),
+		bind("rows", &t.Rows, rows),
+	}
+}
+
+// parts has a setting for each key of Define.
+func (p *Problem) parts() (settings []setting) {
+	for _, name := range p.partNames() {
+		settings = append(settings, setting{
+			key:   name,
+			read:  func(value any) (err error) { p.Define[name], err = formulaText.read(value); return err },
+			write: func() string { return formulaText.write(p.Define[name]) },
+		})
+	}
+	return settings
+}
+
 // A section is a table of settings.
 type section struct {
 	key      string
@@ -126,6 +156,7 @@ type section struct {
 
 func (p *Problem) sections() []section {
 	return []section{
+		{"define", p.parts()},
 		{"plant", []setting{
 			bind("task", &p.Plant.Task, choice),
 			bind("command", &p.Plant.Command, list(text, `["python3", "rig.py"]`)),

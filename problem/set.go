@@ -19,6 +19,8 @@ var displaces = map[string][]string{
 	"values":   {"range"},
 	"value":    {"schedule", "repeat"},
 	"schedule": {"value"},
+	"file":     {"rows"},
+	"rows":     {"file", "sheet", "decimal"},
 	"task":     {"command", "gym", "kwargs"},
 	"command":  {"task", "gym", "kwargs"},
 	"gym":      {"task", "command"},
@@ -70,7 +72,7 @@ func (d *document) set(override string) error {
 	}
 
 	// The keys inside these tables are the user's own.
-	free := strings.HasPrefix(path, "plant.kwargs") || strings.HasPrefix(path, "learn.base") || path == "learn.dither"
+	free := strings.HasPrefix(path, "plant.kwargs") || strings.HasPrefix(path, "learn.base") || path == "learn.dither" || path == "define"
 	path = join(path, last)
 	d.claim(path, override)
 	text = strings.TrimSpace(text)
@@ -104,6 +106,8 @@ func usualKey(group string) string {
 		return "range"
 	case "constraint":
 		return "formula"
+	case "table":
+		return "file"
 	}
 	return "value"
 }

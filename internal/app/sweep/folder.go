@@ -173,7 +173,7 @@ func (m *manifest) facts() []string {
 	}
 	for _, s := range m.Settings {
 		facts = append(facts, fmt.Sprintf("the values %q", s.Values))
-		facts = append(facts, strings.FieldsFunc(string(s.problem.TOML()), func(r rune) bool { return r == '\n' })...)
+		facts = append(facts, strings.FieldsFunc(s.problem.Outline(), func(r rune) bool { return r == '\n' })...)
 		facts = append(facts, fmt.Sprintf("--episodes %d", s.Episodes))
 	}
 	return facts

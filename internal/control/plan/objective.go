@@ -45,9 +45,7 @@ func (l Limit) Excess(state, setpoint []float64) float64 {
 // NewObjective compiles a complete problem's formulas. A function takes the
 // place of the reward formula. With neither, the model supplies the reward.
 func NewObjective(p *problem.Problem, function func(vars []float64) float64) (o *Objective, err error) {
-	o = &Objective{function: function, Layout: formula.Layout{
-		States: p.StateNames(), Actions: p.ActionNames(), Disturbances: p.DisturbanceNames(), Setpoints: p.SetpointNames(), Step: p.Step,
-	}}
+	o = &Objective{function: function, Layout: p.Layout()}
 	if p.Reward != "" && function == nil {
 		if o.reward, err = formula.Compile(p.Reward, o.RewardScope()); err != nil {
 			return nil, fmt.Errorf("reward: %w", err)

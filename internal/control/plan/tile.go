@@ -40,7 +40,7 @@ func newTile(s *scorer) *tile {
 		t.reward = s.objective.reward.NewBatch(n)
 	}
 	if s.objective.done != nil {
-		t.done = s.objective.done.NewBatch(n)
+		t.done = s.objective.done.NewBatch(n, t.reward)
 	}
 	return t
 }

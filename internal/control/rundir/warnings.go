@@ -57,7 +57,7 @@ func Changes(was, now *problem.Problem) (changes []string) {
 // settings returns a problem's values by key, as --set spells it.
 func settings(p *problem.Problem) map[string]string {
 	values, table := map[string]string{}, ""
-	for line := range strings.Lines(strings.ReplaceAll(string(p.TOML()), "\n  ", " ")) {
+	for line := range strings.Lines(strings.ReplaceAll(p.Outline(), "\n  ", " ")) {
 		switch key, value, isSetting := strings.Cut(strings.TrimSpace(line), " = "); {
 		case strings.HasPrefix(key, "["):
 			table = strings.Trim(key, "[]") + "."

@@ -57,17 +57,29 @@ func (t term) arg() kernel.Arg {
 // A Batch evaluates a formula on many rows at once. It is not safe for
 // concurrent use.
 type Batch struct {
-	f     *Formula
-	terms []term      // [node]
-	rows  [][]float32 // [node][row]: a variable's X, or room for an op's result
+	f        *Formula
+	terms    []term      // [node]
+	rows     [][]float32 // [node][row]: a variable's X, or room for an op's result
+	searches *searches
 }
 
-// NewBatch returns the workspace for up to maxRows rows.
-func (f *Formula) NewBatch(maxRows int) *Batch {
+// NewBatch returns the workspace for up to maxRows rows. It shares its searches
+// of tables with any batches beside it, which must be as large, and be used from
+// the same goroutine. Those that are nil do not count.
+func (f *Formula) NewBatch(maxRows int, beside ...*Batch) *Batch {
 	room := kernel.Make(len(f.tape) * maxRows)
-	b := &Batch{f: f, terms: pool.Private[term](len(f.tape)), rows: pool.Private[[]float32](len(f.tape))}
-	for i := range b.rows {
+	b := &Batch{f: f, terms: pool.Private[term](len(f.tape)), rows: pool.Private[[]float32](len(f.tape)), searches: new(searches)}
+	for _, other := range beside {
+		if other != nil {
+			b.searches = other.searches
+		}
+	}
+	for i, n := range f.tape {
 		b.rows[i], room = room[:maxRows:maxRows], room[maxRows:]
+		if n.view != nil && n.view.index != nil {
+			n.view.prepare()
+			b.searches.grow(maxRows)
+		}
 	}
 	return b
 }
@@ -93,9 +105,15 @@ func (b *Batch) Eval(vars []Vec, rows int) Vec {
 			}
 		default:
 			x, y, cond := terms[n.x], terms[n.y], terms[n.cond]
-			if x.rows == nil && y.rows == nil && cond.rows == nil {
+			switch scalar := x.rows == nil && y.rows == nil && cond.rows == nil; {
+			case scalar && n.view != nil:
+				terms[i] = term{offset: n.view.lookUp(n.op, x.offset, y.offset)}
+			case scalar:
 				terms[i] = term{offset: n.op.apply(x.offset, y.offset, cond.offset)}
-			} else {
+			case n.view != nil:
+				*dst = (*dst)[:rows]
+				terms[i] = b.lookUpRows(n, dst, x, y)
+			default:
 				*dst = (*dst)[:rows]
 				terms[i] = n.op.applyRows(dst, x, y, cond)
 			}

@@ -7,17 +7,19 @@ import "github.com/expr-lang/expr/ast"
 // part is from holding: a - b for a <= b, which is negative inside the limit.
 // The excess of an "or" is the least of its sides'.
 func CompileExcesses(src string, s Scope) ([]*Formula, error) {
-	root, err := parse(src)
+	root, tokens, err := parse(src)
 	if err != nil {
 		return nil, err
 	}
 	var excesses []*Formula
-	for _, part := range conjuncts(root) {
-		f, err := s.compile(src, func(tr *translator) int { return tr.excess(part) })
-		if err != nil {
-			return nil, err
+	for _, inequality := range conjuncts(root) {
+		tr := s.begin().translator(src, false)
+		tr.tokens = tokens
+		result := tr.excess(inequality)
+		if tr.err != nil {
+			return nil, tr.err
 		}
-		excesses = append(excesses, f)
+		excesses = append(excesses, tr.finish(result))
 	}
 	return excesses, nil
 }
@@ -31,6 +33,11 @@ func conjuncts(n ast.Node) []ast.Node {
 }
 
 func (tr *translator) excess(n ast.Node) int {
+	name, _ := nameOf(n)
+	if u, ok := tr.useOf(name); ok {
+		u.excess = true
+		return tr.part(n, u)
+	}
 	if b, ok := n.(*ast.BinaryNode); ok {
 		switch b.Operator {
 		case "<", "<=":

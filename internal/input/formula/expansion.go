@@ -65,7 +65,12 @@ func (e *Expansion) forward() {
 			j, _ := slices.BinarySearch(e.f.slots, n.slot)
 			e.grad(i)[j] = 1
 		default:
-			d := n.op.partials(e.values[n.x], e.values[n.y], e.values[n.cond], e.values[i])
+			var d partials
+			if x, y := e.values[n.x], e.values[n.y]; n.view != nil {
+				d = n.view.partials(n.op, x, y)
+			} else {
+				d = n.op.partials(x, y, e.values[n.cond], e.values[i])
+			}
 			d = partials{orZero(d.x), orZero(d.y), orZero(d.xx), orZero(d.xy), orZero(d.yy)}
 			e.partials[i] = d
 			addScaled(e.grad(i), d.x, e.grad(n.x))

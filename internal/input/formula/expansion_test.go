@@ -11,7 +11,11 @@ import (
 
 func checkExpansion(t *testing.T, src string, vars []float64) {
 	t.Helper()
-	f := compile(t, src, xyz)
+	checkDerivatives(t, src, compile(t, src, xyz), vars)
+}
+
+func checkDerivatives(t *testing.T, src string, f *Formula, vars []float64) {
+	t.Helper()
 	e := f.NewExpansion()
 	e.At([]float64{nan, inf, 0}) // Nothing may linger from an earlier call.
 	_, grad, hess := e.At(vars)

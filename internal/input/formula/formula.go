@@ -3,7 +3,8 @@
 // A formula becomes a tape: a list of primitive operations, each of which reads
 // only earlier ones. Three evaluators walk it: [Formula.Eval] for one row in
 // float64, a [Batch] for the planner's rollouts, and an [Expansion] for
-// derivatives.
+// derivatives. The parts that a [Library] defines are put on the tape of each
+// formula that uses them, once, and its tables are read by operations of their own.
 //
 // Every value is a number. Comparisons give 1 or 0, and any number but 0 is
 // true. A NaN makes the comparisons and conditions that it reaches NaN, so that
@@ -19,9 +20,14 @@ import (
 type Scope struct {
 	Names     []string // slot i is called Names[i]; "" is a slot that may not be used
 	Constants map[string]float64
+	Library
+
+	// Open gives any other name a new slot, for checking a formula whose
+	// variables are not yet known.
+	Open bool
 }
 
-// A Formula is immutable, and safe for concurrent use.
+// A Formula is safe for concurrent use. It changes only with its tables' rows.
 type Formula struct {
 	tape   []node
 	result int   // index in tape
@@ -31,64 +37,22 @@ type Formula struct {
 
 // Compile returns the formula that src spells. Its errors are [bad.Input].
 func Compile(src string, s Scope) (*Formula, error) {
-	root, err := parse(src)
+	c := s.begin()
+	result, err := c.text(src, false, (*translator).translate)
 	if err != nil {
 		return nil, err
 	}
-	return s.compile(src, func(tr *translator) int { return tr.translate(root) })
-}
-
-// compile returns the formula that build puts on a translator's tape.
-func (s Scope) compile(src string, build func(*translator) int) (*Formula, error) {
-	slots := make(map[string]int, len(s.Names))
-	for i, name := range s.Names {
-		if name != "" {
-			slots[name] = i
-		}
-	}
-	f := new(Formula)
-	t := new(tape)
-	tr := newTranslator(src, t, func(name string) (int, error) {
-		if slot, ok := slots[name]; ok {
-			f.slots = append(f.slots, slot)
-			return t.variable(slot), nil
-		}
-		if value, ok := s.Constants[name]; ok {
-			return t.constant(value), nil
-		}
-		return 0, s.unknown(name)
-	})
-	result := build(tr)
-	if tr.err != nil {
-		return nil, tr.err
-	}
-	slices.Sort(f.slots)
-	f.tape, f.result, f.slots = t.nodes, result, slices.Compact(f.slots)
-	f.spare.New = func() any { return new(make([]float64, len(f.tape))) }
-	return f, nil
+	return c.finish(result), nil
 }
 
 // Names checks the syntax of src and returns the names that it mentions, once
 // each, in order of appearance and without backticks.
 func Names(src string) ([]string, error) {
-	root, err := parse(src)
-	if err != nil {
+	c := Scope{Open: true}.begin()
+	if _, err := c.text(src, false, (*translator).translate); err != nil {
 		return nil, err
 	}
-	var names []string
-	slots := map[string]int{}
-	t := new(tape)
-	tr := newTranslator(src, t, func(name string) (int, error) {
-		if _, ok := slots[name]; !ok {
-			slots[name] = len(names)
-			names = append(names, name)
-		}
-		return t.variable(slots[name]), nil
-	})
-	if tr.translate(root); tr.err != nil {
-		return nil, tr.err
-	}
-	return names, nil
+	return c.scope.Names, nil
 }
 
 // Eval returns the formula's value where slot i holds vars[i]. It does not
@@ -105,12 +69,14 @@ func (f *Formula) Eval(vars []float64) float64 {
 
 // run leaves the value of every node in values.
 func (f *Formula) run(values, vars []float64) float64 {
-	for i, n := range f.tape {
-		switch n.op {
-		case opConstant:
+	for i := range f.tape {
+		switch n := &f.tape[i]; {
+		case n.op == opConstant:
 			values[i] = n.value
-		case opVariable:
+		case n.op == opVariable:
 			values[i] = vars[n.slot]
+		case n.view != nil:
+			values[i] = n.view.lookUp(n.op, values[n.x], values[n.y])
 		default:
 			values[i] = n.op.apply(values[n.x], values[n.y], values[n.cond])
 		}
@@ -118,8 +84,8 @@ func (f *Formula) run(values, vars []float64) float64 {
 	return values[f.result]
 }
 
-// Slots returns the slots that the formula mentions, in increasing order. The
-// caller must not change them.
+// Slots returns the slots that the formula and its defined parts mention, in
+// increasing order. The caller must not change them.
 func (f *Formula) Slots() []int { return f.slots }
 
 // Uses reports whether the formula mentions a slot.

@@ -37,6 +37,15 @@ var functions = map[string]function{
 	"clamp": clip,
 }
 
+// usage returns the arguments of a function of either sort, if there is one.
+func usage(name string) (string, bool) {
+	if f, ok := functions[name]; ok {
+		return f.usage, true
+	}
+	f, ok := tableFunctions[name]
+	return f.usage, ok
+}
+
 var operators = map[string]func(t *tape, x, y int) int{
 	"+":   (*tape).add,
 	"-":   (*tape).sub,

@@ -10,6 +10,8 @@ type Layout struct {
 	States, Actions, Disturbances, Setpoints []string
 
 	Step float64 // seconds; 0 if unknown
+
+	Library Library
 }
 
 func (l Layout) State() int        { return 0 }
@@ -25,7 +27,7 @@ func (l Layout) Len() int { return l.PrevAction() + len(l.Actions) }
 
 // RewardScope is the scope of reward and done: every slot.
 func (l Layout) RewardScope() Scope {
-	s := Scope{Names: slices.Concat(
+	s := Scope{Library: l.Library, Names: slices.Concat(
 		l.States, l.Actions, l.Disturbances, l.Setpoints,
 		prefixed("next.", l.States), prefixed("next.", l.Setpoints), prefixed("prev.", l.Actions),
 	)}

@@ -62,33 +62,33 @@ func (s source) errorAt(at int, format string, args ...any) error {
 	return bad.Input("at character %d of %q: %s", at+1, excerpt, fmt.Sprintf(format, args...))
 }
 
-// parse returns the syntax tree of src. The parser knows a larger language than
-// ours, so its tokens are screened first.
-func parse(src string) (ast.Node, error) {
+// parse returns the syntax tree of src, and its size in tokens. The parser knows
+// a larger language than ours, so its tokens are screened first.
+func parse(src string) (root ast.Node, size int, err error) {
 	if strings.TrimSpace(src) == "" {
-		return nil, bad.Input("the formula is empty")
+		return nil, 0, bad.Input("the formula is empty")
 	}
 	if n := utf8.RuneCountInString(src); n > maxLength {
-		return nil, bad.Input("the formula has %d characters; the limit is %d", n, maxLength)
+		return nil, 0, bad.Input("the formula has %d characters; the limit is %d", n, maxLength)
 	}
 	s := source(src)
 	tokens, err := lexer.Lex(file.NewSource(src))
 	if err != nil {
-		return nil, s.lexError(err)
+		return nil, 0, s.lexError(err)
 	}
 	if len(tokens) > maxTokens+1 { // The last token marks the end.
-		return nil, bad.Input("the formula has %d names, numbers and symbols; the limit is %d", len(tokens)-1, maxTokens)
+		return nil, 0, bad.Input("the formula has %d names, numbers and symbols; the limit is %d", len(tokens)-1, maxTokens)
 	}
 	for _, check := range []func([]lexer.Token) error{s.checkTokens, s.checkNesting} {
 		if err := check(tokens); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	tree, err := parser.Parse(src)
 	if err != nil {
-		return nil, s.parseError(err, tokens)
+		return nil, 0, s.parseError(err, tokens)
 	}
-	return tree.Node, nil
+	return tree.Node, len(tokens) - 1, nil
 }
 
 // advice says what to write in place of a symbol from another language.
@@ -146,7 +146,7 @@ func (s source) checkTokens(tokens []lexer.Token) error {
 				return s.errorAt(from, "a formula holds no text; write a name bare, or in `backticks`")
 			}
 		case lexer.Identifier:
-			if _, ok := functions[t.Value]; !ok && tokens[i+1].Is(lexer.Bracket, "(") {
+			if _, ok := usage(t.Value); !ok && tokens[i+1].Is(lexer.Bracket, "(") {
 				return s.errorAt(from, "unknown function %q%s", t.Value, functionHint(t.Value))
 			}
 		}
@@ -158,7 +158,8 @@ func functionHint(name string) string {
 	if name == "ln" {
 		return "; the natural logarithm is log"
 	}
-	return bad.Hint(strings.Replace(name, "arc", "a", 1), slices.Sorted(maps.Keys(functions)))
+	valid := slices.Concat(slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(tableFunctions)))
+	return bad.Hint(strings.Replace(name, "arc", "a", 1), valid)
 }
 
 // checkNesting pairs the parentheses. It also refuses "not x > 5", which C and

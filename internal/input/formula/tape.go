@@ -30,7 +30,15 @@ const (
 	opAtan
 	opWrap
 
+	// These read a table, as do opLength and opDirection. See lookup.go.
+	opInterpolate
+	opDistance
+	opProgress
+	opCrossTrack
+
 	// The steps: from here on, every op is piecewise constant.
+	opLength
+	opDirection
 	opFloor
 	opSign
 	opGreater
@@ -39,10 +47,10 @@ const (
 	opUnequal
 )
 
-func (o op) isStep() bool       { return o >= opFloor }
+func (o op) isStep() bool       { return o >= opLength }
 func (o op) isComparison() bool { return o >= opGreater }
 
-// apply defines each op. The other evaluators are tested against it.
+// apply defines each op that reads no table. The other evaluators are tested against it.
 func (o op) apply(x, y, cond float64) float64 {
 	switch o {
 	case opAdd:
@@ -129,6 +137,7 @@ type node struct {
 	x, y, cond int
 	slot       int     // of a variable
 	value      float64 // of a constant
+	view       *view   // of an op that reads a table
 }
 
 // A tape is a formula under construction. Its methods take and return indices
@@ -139,7 +148,7 @@ type tape struct {
 }
 
 func (t *tape) push(n node) int {
-	if n.op > opVariable {
+	if n.op > opVariable && n.view == nil {
 		x, xKnown := t.known(n.x)
 		y, yKnown := t.known(n.y)
 		cond, condKnown := t.known(n.cond)

@@ -86,11 +86,7 @@ func (p *Plant) MoveWeight(action int) float64 {
 
 // rewardOf compiles the reward. Its arguments are the parts of its scope, in order.
 func rewardOf(prob *problem.Problem) func(parts ...[]float64) float64 {
-	layout := formula.Layout{
-		States: prob.StateNames(), Actions: prob.ActionNames(),
-		Disturbances: prob.DisturbanceNames(), Setpoints: prob.SetpointNames(),
-	}
-	reward := must(formula.Compile(prob.Reward, layout.RewardScope()))
+	reward := must(formula.Compile(prob.Reward, prob.Layout().RewardScope()))
 	return func(parts ...[]float64) float64 { return reward.Eval(slices.Concat(parts...)) }
 }
 

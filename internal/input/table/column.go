@@ -83,7 +83,7 @@ func (c *columnReader) add(cell string, line int) {
 			value, fault = c.number(n, place{cell, line})
 		}
 	} else if !isMissing(cell) && !c.marksMissing(cell) {
-		fault = "is not a number; correct it or, to skip such rows, list it in log.missing"
+		fault = "is not a number; correct it" + c.t.settings.skipAdvice(" or, to skip such rows")
 		if c.Kind == Times {
 			value, fault = c.time(place{cell, line})
 		}
@@ -118,7 +118,7 @@ func (c *columnReader) number(n number, at place) (value float64, fault string) 
 	c.Form = Number
 	switch {
 	case math.Abs(n.value) > MaxValue:
-		return math.NaN(), "is too large for a measurement; if it marks an overload, list it in log.missing"
+		return math.NaN(), "is too large for a measurement" + c.t.settings.skipAdvice("; if it marks an overload")
 	case n.mark == 0, n.mark == c.mark:
 	case n.mark == '.' && c.t.workbook: // stored numbers have a point in every locale
 	case c.mark == 0 && !n.doubtful:
@@ -133,7 +133,7 @@ func (c *columnReader) number(n number, at place) (value float64, fault string) 
 	case n.doubtful:
 		return thousands(n.value), ""
 	default:
-		return math.NaN(), fmt.Sprintf("does not fit the decimal mark %q, which log.decimal or the rows above it set; use one mark throughout", string(c.mark))
+		return math.NaN(), fmt.Sprintf("does not fit the decimal mark %q, which %s or the rows above it set; use one mark throughout", string(c.mark), c.t.settings.key("decimal"))
 	}
 	return n.value, ""
 }
@@ -205,7 +205,7 @@ func (c *columnReader) settleMark() {
 		c.mark = ','
 	case c.t.votes == 0 && c.commas != nil:
 		c.mark, c.Guess.Decimal = ',', ","
-		c.Doubt = c.errorAt(c.example, `could have a decimal comma or a thousands comma; set log.decimal = "," or "."`)
+		c.Doubt = c.errorAt(c.example, `could have a decimal comma or a thousands comma; set `+c.t.settings.key("decimal")+` = "," or "."`)
 		return
 	default:
 		c.mark = '.'
@@ -218,8 +218,8 @@ func (c *columnReader) settleMark() {
 		c.Values[row] = thousands(c.Values[row])
 	}
 	if borrowed && grouped != nil {
-		c.t.warnf("took the marks in %s to group thousands, since other columns have the decimal mark %q; log.decimal decides it",
-			c.t.Describe(c.Index), string(c.mark))
+		c.t.warnf("took the marks in %s to group thousands, since other columns have the decimal mark %q; %s decides it",
+			c.t.Describe(c.Index), string(c.mark), c.t.settings.key("decimal"))
 	}
 }
 

@@ -31,7 +31,7 @@ func (t *Table) findLayout() error {
 	}
 	first := firstDataRow(head, forms)
 	if first < 0 {
-		return t.errorf("found no data rows in the first %d; a log is a table of numbers, as CSV, TSV, space-separated text or .xlsx", headRows)
+		return t.errorf("found no data rows in the first %d; wary reads a table of numbers, as CSV, TSV, space-separated text or .xlsx", headRows)
 	}
 
 	t.head, t.header, t.Titles, t.width, t.votes = head[first:], nil, nil, 0, 0

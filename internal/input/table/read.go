@@ -16,7 +16,11 @@ type Frame struct {
 // Read fills the columns from the rest of the file. It may be called once.
 // A bad cell is not its error, but the column's.
 func (t *Table) Read(columns []*Column) (*Frame, error) {
-	maxRows := maxCells / (len(columns) + 1)
+	return t.read(columns, maxCells/(len(columns)+1), maxCells)
+}
+
+// read refuses more than maxRows, and then names the limit in cells.
+func (t *Table) read(columns []*Column, maxRows, limit int) (*Frame, error) {
 	expected := min(t.rows+t.rows/16, maxRows)
 	f := &Frame{Line: make([]int32, 0, expected)}
 	readers := make([]*columnReader, len(columns))
@@ -41,7 +45,7 @@ func (t *Table) Read(columns []*Column) (*Frame, error) {
 			f.Repeats = append(f.Repeats, row)
 			continue
 		case row == maxRows:
-			return nil, t.errorAt(r.line, "the file has more than the limit of %d cells to read; split it", maxCells)
+			return nil, t.errorAt(r.line, "the file has more than the limit of %d cells to read; split it", limit)
 		}
 		if !isFooter(r.cells) {
 			body = row + 1

@@ -37,6 +37,24 @@ type Settings struct {
 	DateOrder string   // "dmy" or "mdy"
 	Sheet     string   // by default the first visible one that holds a table
 	Missing   []string // further words and numbers that mark a missing value
+
+	matrix bool // the file is read by ReadMatrix, and is not a log
+}
+
+// key names a setting as the problem file does.
+func (s Settings) key(name string) string {
+	if s.matrix {
+		return "the table's " + name
+	}
+	return "log." + name
+}
+
+// skipAdvice ends a message about a bad cell. Only a log can do without one.
+func (s Settings) skipAdvice(advice string) string {
+	if s.matrix {
+		return ""
+	}
+	return advice + ", list it in log.missing"
 }
 
 // A Table is an open file whose layout is known.

@@ -50,7 +50,7 @@ func (t *Table) openWorkbook(r io.Reader) (err error) {
 		return !visible
 	})
 	if len(names) == 0 && t.settings.Sheet != "" {
-		return t.errorf("log.sheet: there is no sheet %q%s", t.settings.Sheet, bad.Hint(t.settings.Sheet, all))
+		return t.errorf("%s: there is no sheet %q%s", t.settings.key("sheet"), t.settings.Sheet, bad.Hint(t.settings.Sheet, all))
 	}
 	// A cover sheet may hold a stray number or date, so a first pass asks for more.
 	const plausibleRows = 5
@@ -65,7 +65,7 @@ func (t *Table) openWorkbook(r io.Reader) (err error) {
 			failure = cmp.Or(failure, err)
 			if err == nil && len(t.head) >= least {
 				if len(names) > 1 {
-					t.warnf("read sheet %q of %q; log.sheet chooses another", name, names)
+					t.warnf("read sheet %q of %q; %s chooses another", name, names, t.settings.key("sheet"))
 				}
 				return nil
 			}
