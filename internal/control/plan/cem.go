@@ -1,20 +1,18 @@
 package plan
 
-import "github.com/wary/wary/problem"
-
 // cem is the cross-entropy method, as in PETS (Chua et al. 2018): draw white
 // noise about the mean, and refit the Gaussian to the best tenth.
-type cem struct{ sampler *sampler }
-
-func newCEM(sp *space, settings problem.Planner) cem {
-	return cem{newSampler(sp, settings.Population, 0)}
+type cem struct {
+	scorer  *scorer
+	sampler *sampler
 }
 
-func (cem) use(Model) error { return nil }
-func (cem) reset()          {}
+func newCEM(s *scorer) cem { return cem{s, newSampler(s.space, s.settings.Population, 0)} }
 
-func (c cem) improve(s *scorer, warm sequence) {
-	g := c.sampler
+func (cem) reset() {}
+
+func (c cem) improve(warm sequence) {
+	s, g := c.scorer, c.sampler
 	g.start(warm)
 	for s.more() {
 		g.draw(s.key())

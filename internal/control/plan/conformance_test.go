@@ -50,7 +50,7 @@ func TestEveryActionIsInBounds(t *testing.T) {
 				}
 			}
 			m := Exact(1, 2, func(_, input []float64) { check(input, 1e-12) })
-			m.NewProbe = Exact(1, 2, moves(0)).NewProbe // its differences straddle a bound
+			m.NewMarkov = Exact(1, 2, moves(0)).NewMarkov // its differences straddle a bound
 			r.using(m)
 			var mean [2]float64
 			for range 20 {
@@ -312,6 +312,79 @@ func TestWorkersDoNotMatter(t *testing.T) {
 		for _, workers := range []int{2, 3, 16} {
 			if got := rigFor(t, p, nil, workers).using(m).settle(); !reflect.DeepEqual(got, want) {
 				t.Errorf("%d workers gave %v, and one gave %v", workers, got, want)
+			}
+		}
+	})
+}
+
+func TestMinSteps(t *testing.T) {
+	each(t, samplers, func(t *testing.T, kind string) {
+		for _, hold := range []string{"1", "2"} {
+			// Switching at every step would track best.
+			r := newRig(t, basic, kind, "reward=-next.x^2", "action.u.values=[-1,1]", "action.u.min_steps=[2,4]", "planner.hold="+hold)
+			r.in.Previous[0], r.in.Held[0] = 1, 1
+			_, u := r.drive(moves(1), 40)
+			runs, steps := 0, 1
+			for i, before := range append([]float64{1}, u[:len(u)-1]...) {
+				if steps++; u[i] != before {
+					if want := map[float64]int{-1: 2, 1: 4}[before]; steps-1 < want {
+						t.Fatalf("step %d ends a run of %d: %v", i, steps-1, u)
+					}
+					runs, steps = runs+1, 1
+				}
+			}
+			if runs < 6 {
+				t.Errorf("it switched %d times: %v", runs, u)
+			}
+		}
+	})
+}
+
+func TestRangeFollowsASetpoint(t *testing.T) {
+	each(t, planners, func(t *testing.T, kind string) {
+		r := newRig(t, basic, kind, "reward=u", "action.u.range=[-1,target]", "setpoint.target.schedule=[[0,1],[10,-0.5],[20,30],[30,-5]]")
+		_, u := r.drive(moves(0), 35)
+		for step, got := range u {
+			if most := []float64{1, -0.5, 30, -1}[step/10]; got > most || got < -1 || step%10 > 4 && got < (most-1)/2 {
+				t.Errorf("at step %d the action is %g, and its range ends at %g", step, got, most)
+			}
+		}
+	})
+}
+
+func TestTerminal(t *testing.T) {
+	each(t, planners, func(t *testing.T, kind string) {
+		// The best is to go half way, in equal steps.
+		r := newRig(t, basic, kind, "reward=-2*u^2", "terminal=-(x - target)^2", "planner.horizon=2", "planner.population=256")
+		r.in.Setpoint[2] = 2
+		plan := r.settle()
+		near(t, "the distance", plan.Actions[0]+plan.Actions[1], 1, 0.2)
+		near(t, "J", plan.J, r.objective.Return(moves(1), []float64{0}, make([]float64, r.objective.Len()), &r.in, plan.Actions), 1e-5)
+		near(t, "the best J", plan.J, -2, 0.05)
+	})
+}
+
+func TestConstraint(t *testing.T) {
+	each(t, planners, func(t *testing.T, kind string) {
+		for _, unit := range []string{"1e-6", "1e6"} {
+			text := twoActions + fmt.Sprintf("\n[[constraint]]\nformula = '%s*(next.x + v) <= %[1]s and v >= 0.25'", unit)
+			r := newRig(t, text, kind, "reward=2*next.x + v", "planner.horizon=1", "planner.population=256")
+			u := r.settle().Actions
+			if u[0]+u[1] > 1 || u[1] < 0.25 || u[0] < 0.65 {
+				t.Errorf("the plan is %v, and the best is 0.75 and 0.25", u)
+			}
+		}
+	})
+}
+
+func TestSaysWhenEveryPlanTies(t *testing.T) {
+	each(t, planners, func(t *testing.T, kind string) {
+		for reward, want := range map[string]bool{"-max(next.x - 100, 0)": true, "-next.x^2": false} {
+			r := newRig(t, basic, kind, "reward="+reward)
+			for range 20 {
+				if got := r.decide().Tied; got != want {
+					t.Fatalf("%s: tied is %t", reward, got)
+				}
 			}
 		}
 	})

@@ -20,9 +20,9 @@ func Exact(states, inputs int, members ...Equations) Model {
 		return e
 	}
 	return Model{
-		Members: len(members), History: 1, Blocks: 1, Scale: slices.Repeat([]float64{1}, states),
+		Members: len(members), Blocks: 1, Scale: slices.Repeat([]float64{1}, states),
 		NewRollout: func(bool) Rollout { return fresh() },
-		NewProbe:   func() Probe { return fresh() },
+		NewMarkov:  func() Markov { return &exactMarkov{members, make([]float64, states), make([]float64, inputs)} },
 	}
 }
 
@@ -59,6 +59,8 @@ func (e *exact) Step(input []formula.Vec, _ []float32) {
 	}
 }
 
+func (e *exact) Scatter(input []formula.Vec, _ []float32) { e.Step(input, nil) }
+
 func at(v formula.Vec, row int) float64 {
 	if v.X == nil {
 		return v.Offset
@@ -70,35 +72,42 @@ func (e *exact) State(s int) formula.Vec {
 	return formula.Vec{X: e.now[s*e.rows:][:e.rows], Scale: 1, Offset: e.origin[s]}
 }
 
-func (e *exact) Reward() formula.Vec { return formula.Vec{Offset: math.NaN()} }
-func (e *exact) Ending() []float32   { return nil }
+func (e *exact) Markov(i int) formula.Vec { return e.State(i) }
+func (e *exact) Reward() formula.Vec      { return formula.Vec{Offset: math.NaN()} }
+func (e *exact) Ending() []float32        { return nil }
 
-func (e *exact) Next(member int, w ensemble.Window, mean, _ []float64) {
-	copy(mean, w.State)
-	e.members[member](mean, w.Input)
+type exactMarkov struct {
+	members  []Equations
+	x, input []float64
+}
+
+func (e *exactMarkov) Size() (own, shared int) { return len(e.x), 0 }
+
+func (e *exactMarkov) Load(x []float64, w ensemble.Window) { copy(x, w.State[len(w.State)-len(e.x):]) }
+
+func (e *exactMarkov) Step(member int, x, input, _, next []float64) {
+	copy(next, x[:len(e.x)])
+	copy(e.input, input)
+	e.members[member](next[:len(e.x)], e.input)
 }
 
 // Jacobian takes central differences.
-func (e *exact) Jacobian(member int, w ensemble.Window, jacobian []float64) {
-	states := len(e.origin)
-	width, x := states+len(e.input), e.x[:states]
-	clear(jacobian)
-	for v := range width {
-		for _, sign := range [...]float64{1, -1} {
-			copy(x, w.State)
-			copy(e.input, w.Input)
-			var moved *float64
-			if v < states {
-				moved = &x[v]
-			} else {
-				moved = &e.input[v-states]
-			}
-			h := sign * 1e-6 * (1 + math.Abs(*moved))
-			*moved += h
-			e.members[member](x, e.input)
-			for s, next := range x {
-				jacobian[s*width+v] += next / (2 * h)
+func (e *exactMarkov) Jacobian(member int, x, input, a, b []float64) {
+	differentiate := func(by, into []float64) {
+		clear(into[:len(e.x)*len(by)])
+		for v := range by {
+			for _, sign := range [...]float64{1, -1} {
+				copy(e.x, x)
+				copy(e.input, input)
+				h := sign * 1e-6 * (1 + math.Abs(by[v]))
+				by[v] += h
+				e.members[member](e.x, e.input)
+				for s, next := range e.x {
+					into[s*len(by)+v] += next / (2 * h)
+				}
 			}
 		}
 	}
+	differentiate(e.x, a)
+	differentiate(e.input, b)
 }

@@ -63,9 +63,10 @@ func rigFor(t *testing.T, p *problem.Problem, reward func([]float64) float64, wo
 	if r.Planner, err = New(p, o, pool.New(workers)); err != nil {
 		t.Fatal(err)
 	}
-	zeros, horizon := func(n int) []float64 { return make([]float64, n) }, p.Planner.Horizon
+	zeros, horizon := func(n int) []float64 { return make([]float64, n) }, LongestHorizon(p)
 	r.in = Input{
 		Past:     ensemble.Window{State: zeros(len(p.States)), Input: zeros(len(p.Actions) + len(p.Disturbances))},
+		Held:     slices.Repeat([]int{1000}, len(p.Actions)),
 		Previous: zeros(len(p.Actions)), Disturbance: zeros(horizon * len(p.Disturbances)), Setpoint: zeros((horizon + 1) * len(p.Setpoints)),
 	}
 	return r.on(moves(1))
@@ -90,7 +91,7 @@ func (r *rig) decide() Plan {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	return Plan{slices.Clone(p.Actions), p.J, p.FirstJ}
+	return Plan{slices.Clone(p.Actions), p.J, p.FirstJ, p.Tied}
 }
 
 // settle plans from one state until the warm start has had its effect.
@@ -110,7 +111,11 @@ func (r *rig) drive(plant Equations, steps int) (x, u []float64) {
 			n := len(r.problem.Setpoints)
 			r.in.Setpoint[i], _ = r.problem.Setpoints[i%n].At(r.steps + i/n)
 		}
-		copy(r.in.Previous, r.decide().Actions)
+		for i, u := range r.decide().Actions[:len(r.in.Previous)] {
+			if r.in.Held[i]++; u != r.in.Previous[i] {
+				r.in.Previous[i], r.in.Held[i] = u, 1
+			}
+		}
 		plant(r.in.Past.State, r.in.Previous)
 		x, u = append(x, r.in.Past.State[0]), append(u, r.in.Previous...)
 		r.steps++
@@ -124,6 +129,7 @@ func (r *rig) score(sequences ...sequence) (j, score []float64) {
 	for k, u := range sequences {
 		c.set(k, u)
 	}
+	r.scorer.space.begin(&r.in, nil)
 	r.scorer.begin(r.t.Context(), &r.in)
 	r.scorer.score(c)
 	for _, t := range r.scorer.terms[:c.count] {

@@ -2,10 +2,8 @@ package plan
 
 import (
 	"math"
-	"slices"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 
@@ -13,133 +11,136 @@ import (
 // Mansard and Todorov 2014), started from the best of one batch of samples.
 //
 // All members follow one sequence of actions, each along its own mean rollout,
-// so the regulator's state x stacks them:
+// so the regulator's state x stacks their state-space forms:
 //
-//	x = [member][lag][state], then [lag][action] for the actions before this one
+//	x = [member][its own part], the part that they share, and the action before
 //
-// It sees neither noise, caution nor done, and limits only as a quadratic
-// penalty. The scorer sees them all, and keeps the result only if it is better.
+// It sees neither caution nor done, and limits only as a quadratic penalty. The
+// scorer sees them all, and keeps the result only if it is better.
 type ilqr struct {
+	scorer  *scorer
 	sampler *sampler
 	result  *candidates
 
 	space     *space
 	objective *Objective
-	model     Model
-	probe     Probe
-	in        *Input
-	stiffness float64 // of the penalty on limits
+	markov    Markov
 
-	states, inputs int
-	n              int // len(x)
-	nominal, trial *trajectory
-	gains          []*gain   // [step]
-	jacobians      []float64 // [step][member][state][lag][states, then inputs]
-	vars           []float64
-	dx, other      []float64
-	expander       *expander
-	riccati        *riccati
+	members, own, shared int
+	n                    int // len(x)
+	nominal, trial       *trajectory
+	gains                []*gain // [step]
+	riccati              *riccati
+
+	reward, terminal *expander
+	inequalities     []*expander
+	along            [][]float64 // [slot]: its derivative in z
+
+	vars, one []float64 // a step's variables, and one member's part of x
+	a, b      []float64 // one member's Jacobians
 }
 
-// A trajectory is a sequence of actions with every member's rollout of it. Its
-// rows start History-1 before now.
+// A trajectory is a sequence of actions with the rollouts of it.
 type trajectory struct {
-	actions []float64   // [step][action]
-	input   []float64   // [row][input]
-	state   [][]float64 // [member][row][state]
+	actions []float64 // [step][action]
+	x       []float64 // [step+1][n]
 	value   float64
 }
 
 // Limits on the size of a problem: the backward pass is cubic in them.
 const (
-	maxStacked   = 512
-	maxControls  = 32
-	maxJacobians = 1 << 24
+	maxStacked  = 512
+	maxControls = 32
 )
 
+const notILQR = `; use planner.kind = "auto" or "icem"`
+
 func suitsILQR(p *problem.Problem, o *Objective) error {
-	const instead = `; use planner.kind = "icem"`
 	for _, a := range p.Actions {
 		if len(a.Values) > 0 {
-			return bad.Input("ilqr cannot choose among the values of action %s"+instead, a.Name)
+			return bad.Input("ilqr cannot choose among the values of action %s"+notILQR, a.Name)
 		}
-	}
-	controlled := func(slot int) bool {
-		return slot < o.Disturbance() || slot >= o.NextState() && slot < o.NextSetpoint() || slot >= o.PrevAction()
 	}
 	switch {
 	case o.Learned():
-		return bad.Input("ilqr needs a reward formula; write one" + instead)
-	case o.reward != nil && !o.reward.HasSlope(controlled):
-		return bad.Input("ilqr follows the reward's slope, and %q has none"+instead, p.Reward)
+		return bad.Input("ilqr needs a reward formula; write one" + notILQR)
+	case !o.hasSlope():
+		return bad.Input("ilqr follows the reward's slope, and %q has none"+notILQR, p.Reward)
 	case len(p.Actions) > maxControls:
-		return bad.Input("ilqr handles up to %d actions, not %d"+instead, maxControls, len(p.Actions))
+		return bad.Input("ilqr handles up to %d actions, not %d"+notILQR, maxControls, len(p.Actions))
 	}
-	_, err := stacked(p.Model.Members, max(p.Model.History, 1), len(p.States), o, p.Planner.Horizon)
+	_, err := stacked(p.Model.Members, max(p.Model.History, 1)*len(p.States), 0, len(p.Actions))
 	return err
 }
 
 // stacked returns the length of x.
-func stacked(members, history, states int, o *Objective, horizon int) (int, error) {
-	n := members*history*states + max(history-1, 1)*len(o.Actions)
-	if n > maxStacked || horizon*n*(states+len(o.Actions)+len(o.Disturbances)) > maxJacobians {
-		return 0, bad.Input(`ilqr stacks %d members, %d rows of history and %d states into %d values, over %d steps; it handles %d values, and fewer over very long horizons; use planner.kind = "icem"`,
-			members, history, states, n, horizon, maxStacked)
+func stacked(members, own, shared, actions int) (int, error) {
+	n := members*own + shared + actions
+	if n > maxStacked {
+		return 0, bad.Input("ilqr stacks %d members, with their states and memory, into %d values; it handles %d values"+notILQR, members, n, maxStacked)
 	}
 	return n, nil
 }
 
-func newILQR(sp *space, settings problem.Planner, o *Objective) *ilqr {
-	return &ilqr{objective: o, space: sp, sampler: newSampler(sp, settings.Population, settings.Smoothness).refine(true), result: sp.newCandidates(1)}
-}
-
-func (q *ilqr) use(m Model) error {
-	o := q.objective
-	horizon, actions := q.space.horizon, len(o.Actions)
-	n, err := stacked(m.Members, m.History, len(m.Scale), o, horizon)
+func newILQR(s *scorer) (*ilqr, error) {
+	o, sp := s.objective, s.space
+	q := &ilqr{
+		scorer: s, objective: o, space: sp, markov: s.model.NewMarkov(), members: s.model.Members,
+		sampler: newSampler(sp, s.settings.Population, s.settings.Smoothness).refine(true), result: sp.newCandidates(1),
+		reward: newExpander(o, o.reward), vars: make([]float64, o.Len()),
+	}
+	q.own, q.shared = q.markov.Size()
+	actions, size := len(o.Actions), q.own+q.shared
+	n, err := stacked(q.members, q.own, q.shared, actions)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	q.model, q.probe = m, m.NewProbe()
-	q.n, q.states, q.inputs = n, len(m.Scale), actions+len(o.Disturbances)
 	fresh := func() *trajectory {
-		rows := m.History + horizon
-		tr := &trajectory{actions: make([]float64, horizon*actions), input: make([]float64, rows*q.inputs)}
-		for range m.Members {
-			tr.state = append(tr.state, make([]float64, rows*q.states))
-		}
-		return tr
+		return &trajectory{actions: make([]float64, sp.size()), x: make([]float64, (sp.horizon+1)*n)}
 	}
-	q.nominal, q.trial, q.gains = fresh(), fresh(), nil
-	for range horizon {
+	q.n, q.nominal, q.trial, q.riccati = n, fresh(), fresh(), newRiccati(n, actions)
+	q.one, q.a, q.b = make([]float64, size), make([]float64, size*size), make([]float64, size*(actions+len(o.Disturbances)))
+	for range sp.horizon {
 		q.gains = append(q.gains, newGain(n, actions))
 	}
-	q.jacobians = make([]float64, horizon*m.Members*q.jacobianSize())
-	q.vars, q.dx, q.other = make([]float64, o.Len()), make([]float64, n), make([]float64, n)
-	q.expander, q.riccati = newExpander(o, n+actions), newRiccati(n, actions)
-	return nil
+	for range o.Len() {
+		q.along = append(q.along, make([]float64, n+actions))
+	}
+	if o.terminal != nil {
+		q.terminal = newExpander(o, o.terminal)
+	}
+	for _, part := range o.inequalities {
+		q.inequalities = append(q.inequalities, newExpander(o, part))
+	}
+	return q, nil
 }
 
 func (*ilqr) reset() {}
 
-func (q *ilqr) improve(s *scorer, warm sequence) {
+func (q *ilqr) improve(warm sequence) {
+	s := q.scorer
 	q.sampler.start(warm)
 	q.sampler.draw(s.key())
 	s.score(q.sampler.batch)
 	if math.IsInf(s.best.score, -1) {
 		return
 	}
-	q.in, q.stiffness = s.in, s.weights.excess
-	q.space.decode(q.nominal.actions, s.best.sequence, s.in.Previous)
+	q.space.decode(q.nominal.actions, s.best.sequence)
 	q.loadPast()
 	q.forward(q.nominal, 0)
+	q.descend()
+	for i, v := range q.nominal.actions {
+		q.sampler.mean[i] = encode(&q.space.actions[i%len(q.space.actions)], v)
+	}
+	q.result.set(0, q.sampler.mean)
+	s.score(q.result)
+}
 
-	damping := 0.0
+func (q *ilqr) descend() {
+	s, damping := q.scorer, 0.0
 	for i := 0; i < s.settings.Iterations && !s.late(); i++ {
-		q.linearise()
 		for !q.backward(damping) {
 			if damping = max(10*damping, 1e-3); damping > 1e6 || s.late() {
-				q.submit(s)
 				return
 			}
 		}
@@ -149,15 +150,6 @@ func (q *ilqr) improve(s *scorer, warm sequence) {
 			damping = max(100*damping, 0.1)
 		}
 	}
-	q.submit(s)
-}
-
-func (q *ilqr) submit(s *scorer) {
-	for i, v := range q.nominal.actions {
-		q.sampler.mean[i] = encode(&q.space.actions[i%len(q.space.actions)], v)
-	}
-	q.result.set(0, q.sampler.mean)
-	s.score(q.result)
 }
 
 func (q *ilqr) lineSearch() bool {
@@ -170,127 +162,102 @@ func (q *ilqr) lineSearch() bool {
 	return false
 }
 
-// loadPast copies the last rows of the window to the head of both trajectories.
+// Positions in z, which is x and then the action.
+func (q *ilqr) previousAt() int { return q.members*q.own + q.shared }
+
+// at returns the position of entry i of a member's state-space form.
+func (q *ilqr) at(member, i int) int {
+	if i < q.own {
+		return member*q.own + i
+	}
+	return (q.members-1)*q.own + i
+}
+
+func (q *ilqr) x(tr *trajectory, t int) []float64 { return tr.x[t*q.n:][:q.n] }
+
+// gather copies a member's part of x to q.one, and store copies it back.
+func (q *ilqr) gather(x []float64, member int) {
+	copy(q.one, x[member*q.own:][:q.own])
+	copy(q.one[q.own:], x[q.members*q.own:])
+}
+
+func (q *ilqr) store(x []float64, member int) {
+	copy(x[member*q.own:], q.one[:q.own])
+	copy(x[q.members*q.own:], q.one[q.own:])
+}
+
+// loadPast starts both trajectories from the present.
 func (q *ilqr) loadPast() {
-	past := q.in.Past
-	for _, tr := range [...]*trajectory{q.nominal, q.trial} {
-		for row := range q.model.History {
-			from := max(len(past.State)/q.states-q.model.History+row, 0)
-			for _, state := range tr.state {
-				copy(state[row*q.states:], past.State[from*q.states:][:q.states])
-			}
-			if row < q.model.History-1 {
-				copy(tr.input[row*q.inputs:], past.Input[from*q.inputs:][:q.inputs])
-			}
-		}
+	x := q.x(q.nominal, 0)
+	q.markov.Load(q.one, q.scorer.in.Past)
+	for member := range q.members {
+		q.store(x, member)
 	}
+	copy(x[q.previousAt():], q.scorer.in.Previous)
+	copy(q.x(q.trial, 0), x)
 }
 
-// window returns what a member reads at step t, and the state that follows.
-func (q *ilqr) window(tr *trajectory, member, t int) (w ensemble.Window, next []float64) {
-	end := t + q.model.History
-	state := tr.state[member]
-	return ensemble.Window{State: state[t*q.states : end*q.states], Input: tr.input[t*q.inputs : end*q.inputs]}, state[end*q.states:][:q.states]
+// loadStep sets the variables of one member's step t.
+func (q *ilqr) loadStep(tr *trajectory, member, t int) {
+	o := q.objective
+	o.fill(q.vars, q.scorer.in, tr.actions, t)
+	copy(q.vars, q.x(tr, t)[member*q.own:][:len(o.States)])
+	copy(q.vars[o.NextState():], q.x(tr, t+1)[member*q.own:][:len(o.States)])
 }
 
-// previous returns the action before step t.
-func (q *ilqr) previous(tr *trajectory, t int) []float64 {
-	if t == 0 {
-		return q.in.Previous
-	}
-	return tr.actions[(t-1)*len(q.in.Previous) : t*len(q.in.Previous)]
-}
-
-// stack writes x at step t.
-func (q *ilqr) stack(x []float64, tr *trajectory, t int) {
-	now := t + q.model.History - 1
-	for _, state := range tr.state {
-		for lag := range q.model.History {
-			x = x[copy(x, state[(now-lag)*q.states:][:q.states]):]
-		}
-	}
-	x = x[copy(x, q.previous(tr, t)):]
-	for lag := 2; lag < q.model.History; lag++ {
-		x = x[copy(x, tr.input[(now-lag)*q.inputs:][:len(q.in.Previous)]):]
-	}
-}
+func (q *ilqr) input() []float64 { return q.vars[q.objective.Action():q.objective.Setpoint()] }
 
 // forward rolls out the nominal actions, corrected by the gains with a step of
 // the given length; a length of 0 leaves them as they are.
 func (q *ilqr) forward(tr *trajectory, length float64) {
-	o, actions := q.objective, len(q.space.actions)
+	o, in := q.objective, q.scorer.in
 	tr.value = 0
 	for t := range q.space.horizon {
 		if length > 0 {
 			q.correct(tr, t, length)
 		}
-		o.fill(q.vars, q.in, tr.actions, t)
-		copy(tr.input[(t+q.model.History-1)*q.inputs:], q.vars[o.Action():][:actions+len(o.Disturbances)])
-		for member := range q.model.Members {
-			w, next := q.window(tr, member, t)
-			q.probe.Next(member, w, next, nil)
-			for s, v := range q.in.Offset {
-				next[s] += v
-			}
-			q.loadStates(tr, member, t)
+		copy(q.x(tr, t+1)[q.previousAt():], tr.actions[t*len(o.Actions):])
+		for member := range q.members {
+			o.fill(q.vars, in, tr.actions, t)
+			q.gather(q.x(tr, t), member)
+			q.markov.Step(member, q.one, q.input(), in.Offset, q.one)
+			q.store(q.x(tr, t+1), member)
+			q.loadStep(tr, member, t)
 			value := o.Reward(q.vars, false)
-			for _, l := range o.Limits {
-				over, weight := q.pressure(l)
-				value -= weight * over * over / 2
+			for i := range o.limits() {
+				over := q.pressure(t, i)
+				value -= q.stiffness() * over * over / 2
 			}
-			tr.value += value / float64(q.model.Members)
+			if o.terminal != nil && t == q.space.horizon-1 {
+				moveOn(o, q.vars)
+				value += o.terminal.Eval(q.vars)
+			}
+			tr.value += value / float64(q.members)
 		}
 	}
 }
 
 func (q *ilqr) correct(tr *trajectory, t int, length float64) {
-	q.stack(q.dx, tr, t)
-	q.stack(q.other, q.nominal, t)
-	g, previous := q.gains[t], q.previous(tr, t)
-	for i := range previous {
-		at := t*len(previous) + i
+	g, x, nominal := q.gains[t], q.x(tr, t), q.x(q.nominal, t)
+	for i, previous := range x[q.previousAt():] {
+		at := t*len(g.k) + i
 		want := q.nominal.actions[at] + length*g.k[i]
-		for j, x := range q.dx {
-			want += g.feedback[i*q.n+j] * (x - q.other[j])
+		for j := range x {
+			want += g.feedback[i*q.n+j] * (x[j] - nominal[j])
 		}
 		if t%q.space.hold != 0 || math.IsNaN(want) {
-			want = previous[i]
+			want = previous
 		}
-		tr.actions[at] = Allowed(&q.space.actions[i], want, previous[i])
+		tr.actions[at] = q.space.allowed(at, want, previous)
 	}
 }
 
-func (q *ilqr) loadStates(tr *trajectory, member, t int) {
-	w, next := q.window(tr, member, t)
-	measured := len(q.objective.States)
-	copy(q.vars, w.State[len(w.State)-q.states:][:measured])
-	copy(q.vars[q.objective.NextState():], next[:measured])
-}
+// stiffness is the curvature of the penalty on limits.
+func (q *ilqr) stiffness() float64 { return q.scorer.weights.excess }
 
-// pressure returns how far the next state is past a limit, and the curvature
-// of the penalty there. A quadratic penalty is always passed by a little, so it
-// starts a little inside.
-func (q *ilqr) pressure(l Limit) (over, weight float64) {
-	const margin = 0.01
-	o, scale := q.objective, q.model.Scale[l.State]
-	over = l.Excess(q.vars[o.NextState():], q.vars[o.NextSetpoint():]) + margin*scale
-	if over <= 0 {
-		return 0, 0
-	}
-	return over, q.stiffness / (scale * scale)
-}
-
-func (q *ilqr) jacobianSize() int { return q.states * q.model.History * (q.states + q.inputs) }
-
-func (q *ilqr) jacobian(member, t int) []float64 {
-	return slices.Clip(q.jacobians[(t*q.model.Members+member)*q.jacobianSize():][:q.jacobianSize()])
-}
-
-func (q *ilqr) linearise() {
-	for member := range q.model.Members {
-		for t := range q.space.horizon {
-			w, _ := q.window(q.nominal, member, t)
-			q.probe.Jacobian(member, w, q.jacobian(member, t))
-		}
-	}
+// pressure returns how far the loaded step is into the penalty of limit i. A
+// quadratic penalty is always passed by a little, so it starts a little inside.
+func (q *ilqr) pressure(t, i int) float64 {
+	const inside = 0.01
+	return max(q.objective.excess(q.vars, i)/q.scorer.units[i]+inside, 0)
 }

@@ -158,9 +158,8 @@ func TestILQRRefusals(t *testing.T) {
 			t.Errorf("%s: got %v, want %q and another planner", c.set, err, c.want)
 		}
 	}
-	long := Exact(1, 1, slices.Repeat([]Equations{moves(1)}, 10)...)
-	long.History = 64
+	long := Exact(64, 1, slices.Repeat([]Equations{moves(1)}, 10)...)
 	if err := newRig(t, basic, "planner.kind=ilqr").Use(long); !bad.IsInput(err) {
-		t.Errorf("a model whose history turned out too long: got %v", err)
+		t.Errorf("a model whose state turned out too large: got %v", err)
 	}
 }

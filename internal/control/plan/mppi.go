@@ -4,28 +4,27 @@ import (
 	"math"
 
 	"github.com/wary/wary/internal/base/kernel"
-	"github.com/wary/wary/problem"
 )
 
 // mppi is model predictive path integral control (Williams et al. 2017): move
 // the mean to the average of all candidates, weighted by exp(score/temperature).
 // The temperature follows the scores, so the reward's units do not matter.
 type mppi struct {
+	scorer  *scorer
 	sampler *sampler
 	weight  []float32
 	last    *candidates
 }
 
-func newMPPI(sp *space, settings problem.Planner) *mppi {
-	s := newSampler(sp, settings.Population, settings.Smoothness).refine(true)
-	return &mppi{s, kernel.Make(s.batch.stride), sp.newCandidates(1)}
+func newMPPI(s *scorer) *mppi {
+	g := newSampler(s.space, s.settings.Population, s.settings.Smoothness).refine(true)
+	return &mppi{s, g, kernel.Make(g.batch.stride), s.space.newCandidates(1)}
 }
 
-func (*mppi) use(Model) error { return nil }
-func (*mppi) reset()          {}
+func (*mppi) reset() {}
 
-func (m *mppi) improve(s *scorer, warm sequence) {
-	g := m.sampler
+func (m *mppi) improve(warm sequence) {
+	s, g := m.scorer, m.sampler
 	g.start(warm)
 	for s.more() {
 		g.draw(s.key())

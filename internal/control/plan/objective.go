@@ -3,43 +3,22 @@ package plan
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/problem"
 )
 
-// An Objective says what one step is worth. Its methods take the step's
-// variables in the slots of its Layout.
+// An Objective says what one step is worth, and what it must keep to. Its
+// methods take the step's variables in the slots of its Layout.
 type Objective struct {
 	formula.Layout
-	reward     *formula.Formula
-	function   func(vars []float64) float64
-	done       *formula.Formula
-	doneReward float64
-	Limits     []Limit
-}
+	Limits      []Limit
+	Constraints []Constraint
 
-// A Limit keeps one state on one side of a bound.
-type Limit struct {
-	State int
-	Sign  float64 // 1 for an upper limit, -1 for a lower
-
-	value    float64
-	setpoint int // -1 for the value
-}
-
-// Bound returns the limit, given the setpoints.
-func (l Limit) Bound(setpoint []float64) float64 {
-	if l.setpoint >= 0 {
-		return setpoint[l.setpoint]
-	}
-	return l.value
-}
-
-// Excess returns how far the state is past the limit; inside, it is negative.
-func (l Limit) Excess(state, setpoint []float64) float64 {
-	return l.Sign * (state[l.State] - l.Bound(setpoint))
+	reward, done, terminal *formula.Formula // each may be nil
+	function               func(vars []float64) float64
+	doneReward             float64
+	inequalities           []*formula.Formula // of all the constraints
 }
 
 // NewObjective compiles a complete problem's formulas. A function takes the
@@ -56,15 +35,16 @@ func NewObjective(p *problem.Problem, function func(vars []float64) float64) (o 
 			return nil, fmt.Errorf("done: %w", err)
 		}
 	}
+	if p.Terminal != "" {
+		if o.terminal, err = formula.Compile(p.Terminal, o.PolicyScope()); err != nil {
+			return nil, fmt.Errorf("terminal: %w", err)
+		}
+	}
 	if p.DoneReward != nil {
 		o.doneReward = *p.DoneReward
 	}
-	for s, state := range p.States {
-		for end, b := range state.Limit {
-			if b.Setpoint != "" || !math.IsInf(b.Value, 0) {
-				o.Limits = append(o.Limits, Limit{s, float64(2*end - 1), b.Value, slices.Index(o.Setpoints, b.Setpoint)})
-			}
-		}
+	if err := o.addLimits(p); err != nil {
+		return nil, err
 	}
 	return o, nil
 }
@@ -92,18 +72,78 @@ func (o *Objective) Done(vars []float64) bool {
 	return o.done != nil && math.Abs(o.done.Eval(vars)) > 0
 }
 
-// fill sets all of step t's variables but the states, given every action.
-func (o *Objective) fill(vars []float64, in *Input, actions []float64, t int) {
-	a, d, p := len(o.Actions), len(o.Disturbances), len(o.Setpoints)
-	copy(vars[o.Action():], actions[t*a:][:a])
+// A variableKind says how a slot of the Layout depends on a plan.
+type variableKind int
+
+const (
+	given variableKind = iota // a disturbance or a setpoint
+	stateBefore
+	stateAfter
+	actionNow
+	actionBefore
+)
+
+// variable returns a slot's kind, and which state or action it holds.
+func (o *Objective) variable(slot int) (variableKind, int) {
+	switch {
+	case slot < o.Action():
+		return stateBefore, slot
+	case slot < o.Disturbance():
+		return actionNow, slot - o.Action()
+	case slot >= o.NextState() && slot < o.NextSetpoint():
+		return stateAfter, slot - o.NextState()
+	case slot >= o.PrevAction() && slot < o.PrevAction()+len(o.Actions):
+		return actionBefore, slot - o.PrevAction()
+	}
+	return given, 0
+}
+
+// controlled reports whether a plan can change a slot.
+func (o *Objective) controlled(slot int) bool {
+	kind, _ := o.variable(slot)
+	return kind != given
+}
+
+// hasSlope reports whether J may have a gradient in the actions.
+func (o *Objective) hasSlope() bool {
+	slopes := func(f *formula.Formula) bool { return f != nil && f.HasSlope(o.controlled) }
+	return !o.Learned() && (o.function != nil || slopes(o.reward) || slopes(o.terminal))
+}
+
+// fillSignals sets step t's disturbances and setpoints.
+func (o *Objective) fillSignals(vars []float64, in *Input, t int) {
+	d, p := len(o.Disturbances), len(o.Setpoints)
 	copy(vars[o.Disturbance():], in.Disturbance[t*d:][:d])
 	copy(vars[o.Setpoint():], in.Setpoint[t*p:][:p])
 	copy(vars[o.NextSetpoint():], in.Setpoint[(t+1)*p:][:p])
+}
+
+// fill sets all of step t's variables but the states, given every action.
+func (o *Objective) fill(vars []float64, in *Input, actions []float64, t int) {
+	a := len(o.Actions)
+	o.fillSignals(vars, in, t)
+	copy(vars[o.Action():], actions[t*a:][:a])
 	if t == 0 {
 		copy(vars[o.PrevAction():], in.Previous)
 	} else {
 		copy(vars[o.PrevAction():], actions[(t-1)*a:][:a])
 	}
+}
+
+// fillAtRest sets step t's variables as if the state and the action stood still.
+func (o *Objective) fillAtRest(vars []float64, in *Input, t int, state, action []float64) {
+	o.fillSignals(vars, in, t)
+	copy(vars, state[:len(o.States)])
+	copy(vars[o.NextState():], state[:len(o.States)])
+	copy(vars[o.Action():], action[:len(o.Actions)])
+	copy(vars[o.PrevAction():], action[:len(o.Actions)])
+}
+
+// moveOn turns the variables of a plan's last step into those of terminal.
+func moveOn[T any](o *Objective, vars []T) {
+	copy(vars, vars[o.NextState():o.NextSetpoint()])
+	copy(vars[o.Setpoint():], vars[o.NextSetpoint():o.PrevAction()])
+	copy(vars[o.PrevAction():], vars[o.Action():o.Disturbance()])
 }
 
 // Return sums the rewards of a plan's actions on known equations, from state
@@ -116,8 +156,12 @@ func (o *Objective) Return(step Equations, x, vars []float64, in *Input, actions
 		copy(vars[o.NextState():], x[:len(o.States)])
 		done := o.Done(vars)
 		if total += o.Reward(vars, done); done {
-			break
+			return total
 		}
+	}
+	if o.terminal != nil {
+		moveOn(o, vars)
+		total += o.terminal.Eval(vars)
 	}
 	return total
 }

@@ -26,8 +26,9 @@ type Input struct {
 	Offset      []float64       // [state]: the model's constant error; may be nil
 	Home        []float64       // the state at which the episode began; may be nil
 	Previous    []float64       // the action before this one
-	Disturbance []float64       // [horizon][disturbance]
-	Setpoint    []float64       // [horizon+1][setpoint]
+	Held        []int           // the steps for which each has had that value; nil for long enough
+	Disturbance []float64       // [step][disturbance], for the horizon or longer
+	Setpoint    []float64       // [step][setpoint], for one step more
 	Seed        uint64
 	Deadline    time.Time // zero for none
 }
@@ -37,78 +38,99 @@ type Plan struct {
 	Actions []float64 // [horizon][action], in the user's units
 	J       float64
 	FirstJ  float64 // of the best sequence in the first batch
+	Tied    bool    // every sequence that was tried did equally well
 }
 
 // ErrNoPlan means that the score of every candidate was NaN or infinite.
 var ErrNoPlan = errors.New("no candidate plan has a finite score; check the reward and done formulas for a division by zero, or a log or root of a negative")
 
 // A search proposes sequences to the scorer, which remembers the best. It
-// starts from warm, the last plan moved on by a step.
+// starts from warm, the last plan moved on by a step. It serves one scorer, and
+// so one model.
 type search interface {
-	use(m Model) error // prepares for a new model, or refuses it
-	improve(s *scorer, warm sequence)
+	improve(warm sequence)
 	reset() // forgets earlier decisions
 }
 
 // A Planner makes one decision at a time, and allocates nothing in doing so.
 type Planner struct {
-	scorer *scorer
-	search search
-	warm   sequence
-	fresh  bool // there is no last plan
-	plan   Plan
+	problem   *problem.Problem
+	objective *Objective
+	pool      *pool.Pool
+
+	horizon Horizon
+	scorer  *scorer
+	search  search
+	warm    sequence
+	fresh   bool // there is no last plan
+	plan    Plan
+	paths   Paths
 }
 
 // New returns a planner for a complete problem. Use gives it a model.
 func New(p *problem.Problem, o *Objective, workers *pool.Pool) (*Planner, error) {
-	sp := newSpace(p)
-	pl := &Planner{
-		scorer: newScorer(p.Planner, o, sp, workers), warm: sp.newSequence(), fresh: true,
-		plan: Plan{Actions: make([]float64, sp.size())},
-	}
-	switch p.Planner.Kind {
-	case "shooting":
-		pl.search = newShooting(sp, p.Planner)
-	case "cem":
-		pl.search = newCEM(sp, p.Planner)
-	case "mppi":
-		pl.search = newMPPI(sp, p.Planner)
-	case "ilqr":
+	if p.Planner.Kind == "ilqr" {
 		if err := suitsILQR(p, o); err != nil {
 			return nil, err
 		}
-		pl.search = newILQR(sp, p.Planner, o)
-	default:
-		pl.search = newICEM(sp, p.Planner)
 	}
-	return pl, nil
+	return &Planner{problem: p, objective: o, pool: workers, horizon: Horizon{Steps: UsualHorizon(p)}, fresh: true}, nil
 }
 
-// Use swaps the model, and keeps the last plan.
+func newSearch(s *scorer) (search, error) {
+	switch s.settings.Kind {
+	case "shooting":
+		return newShooting(s), nil
+	case "cem":
+		return newCEM(s), nil
+	case "mppi":
+		return newMPPI(s), nil
+	case "ilqr":
+		return newILQR(s)
+	}
+	return newICEM(s), nil
+}
+
+// Use swaps the model, and keeps the last plan. If it refuses the model, it
+// keeps the old one.
 func (pl *Planner) Use(m Model) error {
-	if err := pl.search.use(m); err != nil {
+	horizon := HorizonFor(pl.problem, m)
+	sp := newSpace(pl.problem, horizon.Steps)
+	s := newScorer(pl.objective, sp, m, pl.pool)
+	search, err := newSearch(s)
+	if err != nil {
 		return err
 	}
-	pl.scorer.use(m)
+	warm := sp.newSequence()
+	if !pl.fresh {
+		sp.inherit(pl.scorer.space, warm, pl.warm)
+	}
+	pl.horizon, pl.scorer, pl.search, pl.warm = horizon, s, search, warm
+	pl.plan.Actions = make([]float64, sp.size())
 	return nil
 }
 
+// Horizon returns how far plans on the present model look ahead.
+func (pl *Planner) Horizon() Horizon { return pl.horizon }
+
 // Reset forgets the last plan.
 func (pl *Planner) Reset() {
-	pl.fresh = true
-	pl.search.reset()
+	if pl.fresh = true; pl.search != nil {
+		pl.search.reset()
+	}
 }
 
 // Plan returns the best sequence that it finds before the deadline.
 func (pl *Planner) Plan(ctx context.Context, in *Input) (*Plan, error) {
 	s := pl.scorer
+	s.space.begin(in, pl.warm)
 	s.begin(ctx, in)
 	if pl.fresh {
 		s.space.rest(pl.warm)
 	} else {
 		s.space.shift(pl.warm)
 	}
-	pl.search.improve(s, pl.warm)
+	pl.search.improve(pl.warm)
 	if err := ctx.Err(); err != nil {
 		pl.Reset()
 		return nil, err
@@ -119,7 +141,7 @@ func (pl *Planner) Plan(ctx context.Context, in *Input) (*Plan, error) {
 	}
 	pl.fresh = false
 	copy(pl.warm, s.best.sequence)
-	s.space.decode(pl.plan.Actions, pl.warm, in.Previous)
-	pl.plan.J, pl.plan.FirstJ = s.best.j, s.firstJ
+	s.space.decode(pl.plan.Actions, pl.warm)
+	pl.plan.J, pl.plan.FirstJ, pl.plan.Tied = s.best.j, s.firstJ, s.tied()
 	return &pl.plan, nil
 }

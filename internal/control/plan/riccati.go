@@ -88,6 +88,35 @@ func (r *riccati) propagate() {
 	}
 }
 
+// derive writes the derivative in z of each slot of a step, once F is set, given
+// where x has the states and the action before.
+func (r *riccati) derive(along [][]float64, o *Objective, statesAt, previousAt int) {
+	for slot, d := range along {
+		clear(d)
+		switch kind, i := o.variable(slot); kind {
+		case stateBefore:
+			d[statesAt+i] = 1
+		case stateAfter:
+			copy(d, r.row(statesAt+i))
+		case actionNow:
+			d[r.n+i] = 1
+		case actionBefore:
+			d[previousAt+i] = 1
+		}
+	}
+}
+
+// addExpansion adds a multiple of a function of a step's variables to Q.
+func (r *riccati) addExpansion(weight float64, e *expander, vars []float64, along [][]float64) {
+	e.expand(vars)
+	for i, a := range e.slots {
+		floats.AddScaled(r.qz, weight*e.grad[i], along[a])
+		for j, b := range e.slots {
+			r.addCurvature(weight*e.hess[i*len(e.slots)+j], along[a], along[b])
+		}
+	}
+}
+
 // addCurvature adds weight * a bᵀ to Qzz.
 func (r *riccati) addCurvature(weight float64, a, b []float64) {
 	for i, v := range a {

@@ -21,16 +21,20 @@ type scorer struct {
 	objective *Objective
 	settings  problem.Planner
 	space     *space
+	model     Model
 	pool      *pool.Pool
 
-	model     Model
+	canEnd    bool // episodes can end
 	particles int
 	tiles     []*tile   // one to a worker
+	fan       *fan      // nil until something needs it
 	noise     []float32 // [step][particle][state]
 	noiseIDs  []uint32
 	outcomes  outcomes
 	weights   weights
-	terms     []terms // [candidate]
+	terms     []terms   // [candidate]
+	units     []float64 // [limit]: of its excess
+	vars      []float64
 
 	ctx    context.Context
 	in     *Input
@@ -39,48 +43,55 @@ type scorer struct {
 	down   int // tiles along the particles
 	rounds int // batches scored in this decision
 	firstJ float64
+	tie    tie
 	best   struct {
 		sequence sequence
 		score, j float64
 	}
 }
 
-func newScorer(settings problem.Planner, o *Objective, sp *space, workers *pool.Pool) *scorer {
-	s := &scorer{objective: o, settings: settings, space: sp, pool: workers}
-	s.weights = weights{caution: settings.Caution, tieBreak: tieBreak}
+func newScorer(o *Objective, sp *space, m Model, workers *pool.Pool) *scorer {
+	s := &scorer{
+		objective: o, settings: sp.problem.Planner, space: sp, model: m, pool: workers, particles: m.Members,
+		canEnd: o.done != nil || m.fitted != nil && m.fitted.Training().Ending,
+		units:  make([]float64, o.limits()), vars: make([]float64, o.Len()),
+	}
+	s.weights = weights{caution: s.settings.Caution, tieBreak: tieBreak}
 	if o.done == nil {
 		s.weights.tieBreak = learnedTieBreak
 	}
-	s.terms = make([]terms, settings.Population)
-	s.best.sequence = sp.newSequence()
-	return s
-}
-
-func (s *scorer) use(m Model) {
-	s.model, s.particles, s.noise = m, m.Members, nil
+	if o.Learned() {
+		s.weights.reach = rewardDoubt * m.reward.standardError
+	}
 	if m.Noisy { // without noise, a member's particles would all be alike
-		s.particles *= (s.settings.Particles + m.Members - 1) / m.Members
+		s.particles *= ceil(s.settings.Particles, m.Members)
 		states := len(m.Scale)
-		draws := s.space.horizon * states
+		draws := sp.horizon * states
 		s.noise, s.noiseIDs = kernel.Make(nn.Pad(s.particles*draws)), make([]uint32, nn.Pad(s.particles*draws))
 		for i := range s.noiseIDs { // neighbouring particles draw opposite noise
 			state, particle, step := i%states, i/states%s.particles, i/states/s.particles
 			s.noiseIDs[i] = uint32(2*(particle/2*draws+step*states+state) + particle%2)
 		}
 	}
-	s.outcomes, s.tiles = newOutcomes(m.Members, s.particles, s.settings.Population), nil
-	for range s.pool.Workers() {
+	s.terms, s.outcomes = make([]terms, s.settings.Population), newOutcomes(m.Members, s.particles, s.settings.Population)
+	s.best.sequence = sp.newSequence()
+	for range workers.Workers() {
 		s.tiles = append(s.tiles, newTile(s))
 	}
+	return s
 }
 
 func (s *scorer) begin(ctx context.Context, in *Input) {
-	s.ctx, s.in, s.space.previous = ctx, in, in.Previous
-	s.rounds, s.weights.excess, s.best.score = 0, 0, math.Inf(-1)
+	s.ctx, s.in = ctx, in
+	s.rounds, s.weights.excess, s.best.score, s.tie = 0, 0, math.Inf(-1), tie{}
 	if s.noise != nil {
 		kernel.Normal(s.noise, s.noiseIDs, in.Seed)
 	}
+	s.measureLimits()
 }
+
+// now returns the state from which the rollouts start.
+func (s *scorer) now() []float64 { return s.in.Past.State[len(s.in.Past.State)-len(s.model.Scale):] }
 
 // key seeds a search's next batch.
 func (s *scorer) key() uint64 { return seed.Mix(s.in.Seed, s.rounds) }
@@ -98,15 +109,29 @@ func (s *scorer) more() bool {
 // score moves the candidates into the allowed space, and scores them.
 func (s *scorer) score(c *candidates) {
 	s.space.project(c)
+	s.roll(c)
+	s.rank(c)
+}
+
+// roll finds the candidates' terms.
+func (s *scorer) roll(c *candidates) {
 	s.divide(c)
 	s.pool.Do(s.across*s.down, s)
-	terms := s.terms[:c.count]
-	for k := range terms {
-		terms[k] = s.outcomes.terms(k)
+	for k := range c.count {
+		s.terms[k] = s.outcomes.terms(k)
 	}
-	if s.weights.excess == 0 && len(s.objective.Limits) > 0 {
+	if s.weights.reach > 0 {
+		s.measureReach(c)
+	}
+}
+
+// rank weighs the terms of the batch that was just rolled, and keeps the best.
+func (s *scorer) rank(c *candidates) {
+	terms := s.terms[:c.count]
+	if s.weights.excess == 0 && s.objective.limits() > 0 {
 		s.weights.excess = severity * rangeOfJ(terms)
 	}
+	s.tie.watch(c, terms)
 	winner := -1
 	for k, t := range terms {
 		if c.score[k] = t.score(s.weights); c.score[k] > s.best.score { // a tie keeps the earlier
@@ -151,5 +176,5 @@ func (s *scorer) Run(worker, task int) {
 		}
 		return
 	}
-	s.tiles[worker].roll(particles, candidates)
+	s.tiles[worker].roll(s.batch, particles, candidates)
 }

@@ -1,22 +1,22 @@
 package plan
 
-import (
-	"github.com/wary/wary/internal/base/seed"
-	"github.com/wary/wary/problem"
-)
+import "github.com/wary/wary/internal/base/seed"
 
 // shooting is random shooting: the best of the warm start and of sequences
 // drawn uniformly. It is the simplest planner, and the one to beat.
-type shooting struct{ batch *candidates }
-
-func newShooting(sp *space, settings problem.Planner) shooting {
-	return shooting{sp.newCandidates(settings.Population)}
+type shooting struct {
+	scorer *scorer
+	batch  *candidates
 }
 
-func (shooting) use(Model) error { return nil }
-func (shooting) reset()          {}
+func newShooting(s *scorer) shooting {
+	return shooting{s, s.space.newCandidates(s.settings.Population)}
+}
 
-func (sh shooting) improve(s *scorer, warm sequence) {
+func (shooting) reset() {}
+
+func (sh shooting) improve(warm sequence) {
+	s := sh.scorer
 	for s.more() {
 		key := s.key()
 		for i := range sh.batch.u {

@@ -17,6 +17,8 @@ type candidates struct {
 	count, stride int
 	u             []float32
 	score         []float64 // from the scorer; -Inf if invalid or not reached in time
+	runs          []run     // [candidate]: of the action that is being projected
+	trace         *trace    // keeps their rollouts, unless it is nil
 }
 
 // line returns entry i of every sequence.
@@ -28,22 +30,43 @@ func (c *candidates) set(candidate int, from sequence) {
 	}
 }
 
+// setAll makes every candidate the same.
+func (c *candidates) setAll(from sequence) {
+	for i, v := range from {
+		kernel.Map(kernel.Copy, c.line(i), kernel.Arg{Offset: v})
+	}
+}
+
 func (c *candidates) get(into sequence, candidate int) {
 	for i := range into {
 		into[i] = c.u[i*c.stride+candidate]
 	}
 }
 
-// A space is the set of sequences that the problem allows. A discrete action's
-// values are coded evenly from -1 to 1.
+// A space is the set of sequences that the problem allows at one decision. A
+// discrete action's values are coded evenly from -1 to 1. A moving range is
+// coded by its extremes over the horizon.
 type space struct {
-	actions       []problem.Action
+	problem       *problem.Problem
+	actions       []problem.Action // the problem's, with a Range in place of a MovingRange
 	horizon, hold int
-	previous      []float64 // the action before the first, in the user's units
+
+	low, high []float64 // [step][action], in the user's units
+	previous  []float64 // the action before the first, likewise
+	held      []int     // for how many steps; nil for long enough
 }
 
-func newSpace(p *problem.Problem) *space {
-	return &space{actions: p.Actions, horizon: p.Planner.Horizon, hold: min(p.Planner.Hold, p.Planner.Horizon)}
+func newSpace(p *problem.Problem, horizon int) *space {
+	sp := &space{problem: p, actions: slices.Clone(p.Actions), horizon: horizon, hold: min(p.Planner.Hold, horizon)}
+	sp.low, sp.high = make([]float64, sp.size()), make([]float64, sp.size())
+	for i := range sp.size() {
+		if a := &sp.actions[i%len(sp.actions)]; a.MovingRange != nil {
+			a.Range = make([]float64, 2)
+		} else {
+			sp.low[i], sp.high[i] = Bounds(a)
+		}
+	}
+	return sp
 }
 
 func (sp *space) size() int             { return sp.horizon * len(sp.actions) }
@@ -51,49 +74,72 @@ func (sp *space) newSequence() sequence { return make(sequence, sp.size()) }
 
 func (sp *space) newCandidates(count int) *candidates {
 	stride := nn.Pad(count)
-	return &candidates{count, stride, kernel.Make(sp.size() * stride), make([]float64, count)}
+	return &candidates{count: count, stride: stride, u: kernel.Make(sp.size() * stride), score: make([]float64, count), runs: make([]run, stride)}
 }
 
-// Bounds returns an action's least and greatest value.
-func Bounds(a *problem.Action) (low, high float64) {
-	if n := len(a.Values); n > 0 {
-		return a.Values[0], a.Values[n-1]
-	}
-	return a.Range[0], a.Range[1]
-}
-
-// Allowed returns the action nearest to want that may follow previous. Where
-// previous is out of bounds, the bounds win. A NaN previous frees the change.
-func Allowed(a *problem.Action, want, previous float64) float64 {
-	if len(a.Values) > 0 {
-		return a.Values[allowedIndex(a, nearest(a.Values, want), previous)]
-	}
-	if a.MaxChange > 0 && !math.IsNaN(previous) {
-		want = min(max(want, previous-a.MaxChange), previous+a.MaxChange)
-		if math.Abs(want-previous) > a.MaxChange { // by rounding
-			want = math.Nextafter(want, previous)
+// inherit copies a plan from another space, and repeats its last action as needed.
+func (sp *space) inherit(old *space, into, from sequence) {
+	for k, a := range sp.actions {
+		if a.MovingRange != nil {
+			copy(a.Range, old.actions[k].Range)
 		}
 	}
-	return min(max(want, a.Range[0]), a.Range[1])
+	for i := copy(into, from); i < len(into); i++ {
+		into[i] = into[i-len(sp.actions)]
+	}
 }
 
-func nearest(values []float64, v float64) int {
-	i, _ := slices.BinarySearch(values, v)
-	if i == len(values) || i > 0 && v-values[i-1] <= values[i]-v {
-		i--
+// begin moves to a decision, and recodes the last plan where a range has moved.
+func (sp *space) begin(in *Input, last sequence) {
+	sp.previous, sp.held = in.Previous, in.Held
+	n, setpoints := len(sp.actions), len(sp.problem.Setpoints)
+	for k := range sp.actions {
+		a := &sp.actions[k]
+		if a.MovingRange == nil {
+			continue
+		}
+		scale, offset := affine(a)
+		a.Range[0], a.Range[1] = math.Inf(1), math.Inf(-1)
+		for i := k; i < sp.size(); i += n {
+			sp.low[i], sp.high[i] = sp.problem.ActionRange(k, in.Setpoint[i/n*setpoints:])
+			a.Range[0], a.Range[1] = min(a.Range[0], sp.low[i]), max(a.Range[1], sp.high[i])
+		}
+		for i := k; i < len(last); i += n {
+			last[i] = min(max(encode(a, scale*float64(last[i])+offset), -1), 1)
+		}
 	}
-	return i
 }
 
-// allowedIndex moves index i towards previous until it is within reach.
-func allowedIndex(a *problem.Action, i int, previous float64) int {
-	if a.MaxChange == 0 || math.IsNaN(previous) {
-		return i
+// bounds returns the least and the greatest code of entry i.
+func (sp *space) bounds(i int) (low, high float32) {
+	if a := &sp.actions[i%len(sp.actions)]; a.MovingRange != nil {
+		return encode(a, sp.low[i]), encode(a, sp.high[i])
 	}
-	for home := nearest(a.Values, previous); i != home && math.Abs(a.Values[i]-previous) > a.MaxChange*(1+1e-12); {
-		i += min(max(home-i, -1), 1)
+	return -1, 1
+}
+
+// reach returns the most that a continuous action's code may change in a step,
+// or 0 if there is no such limit.
+func (sp *space) reach(action int) float32 {
+	a := &sp.actions[action]
+	if scale, _ := affine(a); scale > 0 {
+		return float32(a.MaxChange / scale)
 	}
-	return i
+	return 0
+}
+
+// allowed is Allowed for entry i.
+func (sp *space) allowed(i int, want, previous float64) float64 {
+	return AllowedWithin(&sp.actions[i%len(sp.actions)], sp.low[i], sp.high[i], want, previous)
+}
+
+// firstRun returns a discrete action's run up to now.
+func (sp *space) firstRun(action int) run {
+	r := run{nearest(sp.actions[action].Values, sp.previous[action]), math.MaxInt / 2}
+	if sp.held != nil {
+		r.steps = min(sp.held[action], r.steps)
+	}
+	return r
 }
 
 func index(a *problem.Action, u float32) int {
@@ -101,14 +147,17 @@ func index(a *problem.Action, u float32) int {
 	return min(max(int((u+1)/2*float32(last)+0.5), 0), last)
 }
 
+// pitch returns the distance between the codes of a discrete action's values.
+func pitch(a *problem.Action) float32 { return 2 / float32(max(len(a.Values)-1, 1)) }
+
 // affine returns the map from a continuous action's code to its value.
 func affine(a *problem.Action) (scale, offset float64) {
 	return a.Range[1]/2 - a.Range[0]/2, a.Range[1]/2 + a.Range[0]/2
 }
 
 func encode(a *problem.Action, v float64) float32 {
-	if n := len(a.Values); n > 0 {
-		return 2*float32(nearest(a.Values, v))/float32(max(n-1, 1)) - 1
+	if len(a.Values) > 0 {
+		return pitch(a)*float32(nearest(a.Values, v)) - 1
 	}
 	if scale, offset := affine(a); scale > 0 {
 		return float32((v - offset) / scale)
@@ -116,23 +165,28 @@ func encode(a *problem.Action, v float64) float32 {
 	return 0
 }
 
-// decode writes a sequence in the user's units. It enforces every bound again
-// in float64, since the code is only as exact as float32.
-func (sp *space) decode(into []float64, u sequence, previous []float64) {
+func decode(a *problem.Action, code float32) float64 {
+	if len(a.Values) > 0 {
+		return a.Values[index(a, code)]
+	}
+	share := (float64(code) + 1) / 2
+	return (1-share)*a.Range[0] + share*a.Range[1]
+}
+
+// decode writes a sequence in the user's units. The code is only as exact as
+// float32, so it enforces every bound again, and keeps a still action exactly still.
+func (sp *space) decode(into []float64, u sequence) {
+	n := len(sp.actions)
 	for i, code := range u {
-		a := &sp.actions[i%len(sp.actions)]
-		var v float64
-		if len(a.Values) > 0 {
-			v = a.Values[index(a, code)]
-		} else {
-			share := (float64(code) + 1) / 2
-			v = (1-share)*a.Range[0] + share*a.Range[1]
+		a, previous := &sp.actions[i%n], sp.previous[i%n]
+		if i >= n {
+			previous = into[i-n]
 		}
-		if i < len(previous) {
-			into[i] = Allowed(a, v, previous[i])
-		} else {
-			into[i] = Allowed(a, v, into[i-len(previous)])
+		want := decode(a, code)
+		if code == encode(a, previous) && math.Abs(float64(code)) < 1 {
+			want = previous
 		}
+		into[i] = sp.allowed(i, want, previous)
 	}
 }
 
@@ -141,7 +195,7 @@ func (sp *space) decode(into []float64, u sequence, previous []float64) {
 func (sp *space) rest(u sequence) {
 	clear(u)
 	for i := range u {
-		if k := i % len(sp.actions); sp.actions[k].MaxChange > 0 {
+		if k := i % len(sp.actions); sp.actions[k].MaxChange > 0 || sp.actions[k].MinSteps != nil {
 			u[i] = min(max(encode(&sp.actions[k], sp.previous[k]), -1), 1)
 		}
 	}
@@ -164,39 +218,48 @@ func (sp *space) shift(u sequence) {
 
 // project moves every candidate into the space.
 func (sp *space) project(c *candidates) {
-	n := len(sp.actions)
-	for i := range sp.size() {
-		t, a, u := i/n, &sp.actions[i%n], c.line(i)
-		switch {
-		case t%sp.hold != 0:
-			copy(u, c.line(i-n))
-		case len(a.Values) > 0:
-			sp.snap(c, i)
-		default:
-			if scale, _ := affine(a); a.MaxChange > 0 && scale > 0 {
-				reach := float32(a.MaxChange / scale)
-				before := kernel.Arg{Offset: encode(a, sp.previous[i%n])}
-				if t > 0 {
-					before = kernel.Of(c.line(i - n))
-				}
-				kernel.Map2(kernel.Min, u, kernel.Of(u), kernel.Arg{X: before.X, Scale: 1, Offset: before.Offset + reach})
-				kernel.Map2(kernel.Max, u, kernel.Of(u), kernel.Arg{X: before.X, Scale: 1, Offset: before.Offset - reach})
+	for action := range sp.actions {
+		if len(sp.actions[action].Values) > 0 {
+			sp.snap(c, action)
+			continue
+		}
+		before := kernel.Arg{Offset: encode(&sp.actions[action], sp.previous[action])}
+		for t := range sp.horizon {
+			i := t*len(sp.actions) + action
+			u := c.line(i)
+			if t%sp.hold != 0 {
+				copy(u, before.X)
 			}
-			kernel.Clamp(u, kernel.Of(u), -1, 1)
+			sp.clamp(u, i, before)
+			before = kernel.Of(u)
 		}
 	}
 }
 
-// snap moves entry i of every candidate to one of a discrete action's values.
-func (sp *space) snap(c *candidates, i int) {
-	n := len(sp.actions)
-	a, u := &sp.actions[i%n], c.line(i)
-	pitch := 2 / float32(max(len(a.Values)-1, 1))
-	for k, code := range u {
-		previous := sp.previous[i%n]
-		if i >= n && a.MaxChange > 0 {
-			previous = a.Values[index(a, c.line(i - n)[k])]
+// clamp holds codes for entry i within their bounds, and within reach of the ones before.
+func (sp *space) clamp(u []float32, i int, before kernel.Arg) {
+	if reach := sp.reach(i % len(sp.actions)); reach > 0 {
+		kernel.Map2(kernel.Min, u, kernel.Of(u), kernel.Arg{X: before.X, Scale: 1, Offset: before.Offset + reach})
+		kernel.Map2(kernel.Max, u, kernel.Of(u), kernel.Arg{X: before.X, Scale: 1, Offset: before.Offset - reach})
+	}
+	low, high := sp.bounds(i)
+	kernel.Clamp(u, kernel.Of(u), low, high)
+}
+
+// snap moves a discrete action, in every candidate, to values that it may take.
+func (sp *space) snap(c *candidates, action int) {
+	a := &sp.actions[action]
+	first, pitch := sp.firstRun(action), pitch(a)
+	for k := range c.runs {
+		c.runs[k] = first
+	}
+	for t := range sp.horizon {
+		u := c.line(t*len(sp.actions) + action)
+		for k, code := range u {
+			if t%sp.hold == 0 {
+				c.runs[k] = c.runs[k].next(a, index(a, code), sp.hold)
+			}
+			u[k] = pitch*float32(c.runs[k].index) - 1
 		}
-		u[k] = pitch*float32(allowedIndex(a, index(a, code), previous)) - 1
 	}
 }

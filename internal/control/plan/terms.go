@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/model/nn"
@@ -13,16 +14,18 @@ type terms struct {
 	deviation float64 // their standard deviation
 	excess    float64 // how far a particle passes the limits, in spreads, summed over steps
 	stray     float64 // how far a particle ends from where the episode began, from 0 to 1
+	reach     float64 // the squares of the actions' distances from the middle of the data
 }
 
 // weights price the terms other than J.
-type weights struct{ caution, excess, tieBreak float64 }
+type weights struct{ caution, excess, tieBreak, reach float64 }
 
 // score is what the planner maximises. One that is not finite ranks last.
 func (t terms) score(w weights) float64 {
 	score := t.j -
 		w.tieBreak*max(t.j, 0)*t.stray -
 		w.caution*t.deviation -
+		w.reach*t.reach -
 		w.excess*t.excess
 	if !finite(score) {
 		return math.Inf(-1)
@@ -42,6 +45,52 @@ const severity = 1000
 // nearest to where the episode began, which is known to be safe.
 // A learned chance of ending blurs ties, so it takes a larger share.
 const tieBreak, learnedTieBreak = 1e-6, 0.03
+
+// rewardDoubt is the price, in standard errors of a learned reward, of one step
+// with an action half its range from the middle of the data. A learned reward
+// has some slope in every action, if only by chance, and any slope that costs
+// nothing to follow leads to a bound.
+const rewardDoubt = 10
+
+// measureReach adds each candidate's reach to its terms.
+func (s *scorer) measureReach(c *candidates) {
+	actions := s.space.actions
+	for i := range s.space.size() {
+		k := i % len(actions)
+		if len(actions[k].Values) > 0 {
+			continue
+		}
+		middle := encode(&actions[k], s.model.fitted.Center(len(s.objective.States)+k))
+		for candidate, u := range c.line(i)[:c.count] {
+			s.terms[candidate].reach += float64((u - middle) * (u - middle))
+		}
+	}
+}
+
+// A tie watches whether any sequence of a decision does better than another.
+type tie struct {
+	first          terms
+	seen           bool
+	varied, broken bool // the sequences differed; so did their terms
+}
+
+func (t *tie) watch(c *candidates, all []terms) {
+	for _, other := range all {
+		if !finite(other.j) {
+			continue
+		}
+		if !t.seen {
+			t.first, t.seen = other, true
+		}
+		t.broken = t.broken || other.j != t.first.j || other.excess != t.first.excess
+	}
+	for i := 0; !t.broken && !t.varied && i < len(c.u)/c.stride; i++ {
+		line := c.line(i)[:c.count]
+		t.varied = slices.Min(line) < slices.Max(line)
+	}
+}
+
+func (s *scorer) tied() bool { return s.tie.varied && !s.tie.broken }
 
 // outcomes hold what each particle of each candidate came to, [particle][candidate].
 // A member's particles are neighbours.

@@ -11,15 +11,18 @@ import (
 // small enough that the whole horizon runs in cache. Its rows are
 // [particle][candidate].
 type tile struct {
-	scorer       *scorer
-	objective    *Objective
-	rollout      Rollout
-	reward, done *formula.Batch
+	scorer                 *scorer
+	objective              *Objective
+	precise, fast          Rollout // in float32, and in the precision that was asked for
+	reward, done, terminal *formula.Batch
+	inequalities           []*formula.Batch
 
+	rollout     Rollout
+	batch       *candidates
+	particle    int   // the first
 	members     []int // of each particle
 	from, width int   // the candidates
 	rows        int
-	canEnd      bool // episodes can end
 
 	vars   []formula.Vec
 	scalar []float64    // one row of vars, for a reward function
@@ -29,39 +32,56 @@ type tile struct {
 }
 
 func newTile(s *scorer) *tile {
-	n := s.model.Blocks * ensemble.MaxRows
+	o, n := s.objective, s.model.Blocks*ensemble.MaxRows
+	batch := func(f *formula.Formula, beside ...*formula.Batch) *formula.Batch {
+		if f == nil {
+			return nil
+		}
+		return f.NewBatch(n, beside...)
+	}
 	t := &tile{
-		scorer: s, objective: s.objective, rollout: s.model.NewRollout(s.settings.Precision == "bf16"), members: make([]int, s.model.Blocks),
-		vars: pool.Private[formula.Vec](s.objective.Len()), scalar: pool.Private[float64](s.objective.Len()),
-		values: [2][]float32{kernel.Make(len(s.objective.Actions) * n), kernel.Make(len(s.objective.Actions) * n)},
+		scorer: s, objective: o, precise: s.model.NewRollout(false), members: make([]int, s.model.Blocks),
+		vars: pool.Private[formula.Vec](o.Len()), scalar: pool.Private[float64](o.Len()),
+		values: [2][]float32{kernel.Make(len(o.Actions) * n), kernel.Make(len(o.Actions) * n)},
 		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), excess: kernel.Make(n), stray: kernel.Make(n),
 	}
-	if s.objective.reward != nil {
-		t.reward = s.objective.reward.NewBatch(n)
+	if t.fast = t.precise; s.settings.Precision == "bf16" {
+		t.fast = s.model.NewRollout(true)
 	}
-	if s.objective.done != nil {
-		t.done = s.objective.done.NewBatch(n, t.reward)
+	t.reward = batch(o.reward)
+	t.done, t.terminal = batch(o.done, t.reward), batch(o.terminal, t.reward)
+	for _, part := range o.inequalities {
+		t.inequalities = append(t.inequalities, batch(part, t.reward))
 	}
 	return t
 }
 
 // roll follows some particles of some candidates. Each stays with one member.
-func (t *tile) roll(particles, candidates span) {
-	t.begin(particles, candidates)
+func (t *tile) roll(batch *candidates, particles, candidates span) {
+	s := t.scorer
+	t.begin(batch, particles, s.particles/s.model.Members, candidates)
 	var shared float64 // the part of the return that every row has, kept in float64
-	for step := range t.scorer.space.horizon {
+	for step := range s.space.horizon {
 		t.advance(step)
 		var noise []float32
-		if t.scorer.noise != nil {
-			noise = t.scorer.noise[(step*t.scorer.particles+particles.from)*len(t.scorer.model.Scale):]
+		if s.noise != nil {
+			noise = s.noise[(step*s.particles+particles.from)*len(s.model.Scale):]
 		}
-		t.rollout.Step(t.vars[t.objective.Action():t.objective.Setpoint()], noise)
+		t.rollout.Step(t.inputs(), noise)
 		t.readStates()
-		shared += t.earn()
-		t.measureExcess(step)
-		if t.canEnd {
+		shared += t.earn(t.stepReward())
+		if s.canEnd {
+			t.end()
 			t.measureStray(step)
 		}
+		t.measureExcess(step)
+		if batch.trace != nil {
+			t.keepPath(step)
+		}
+	}
+	if t.terminal != nil {
+		moveOn(t.objective, t.vars)
+		shared += t.earn(t.terminal.Eval(t.vars, t.rows))
 	}
 	out := &t.scorer.outcomes
 	for i := range t.members {
@@ -74,10 +94,14 @@ func (t *tile) roll(particles, candidates span) {
 	}
 }
 
-func (t *tile) begin(particles, candidates span) {
-	t.members = t.members[:0]
+// begin starts the rollouts of a batch that has so many particles to a member.
+func (t *tile) begin(batch *candidates, particles span, copies int, candidates span) {
+	if t.batch, t.rollout = batch, t.fast; batch.trace != nil {
+		t.rollout = t.precise
+	}
+	t.particle, t.members = particles.from, t.members[:0]
 	for particle := particles.from; particle < particles.to; particle++ {
-		t.members = append(t.members, particle/(t.scorer.particles/t.scorer.model.Members))
+		t.members = append(t.members, particle/copies)
 	}
 	t.from, t.width = candidates.from, candidates.to-candidates.from
 	t.rows = len(t.members) * t.width
@@ -90,6 +114,8 @@ func (t *tile) begin(particles, candidates span) {
 	t.readStates()
 	setScalars(t.vars[t.objective.Action():], t.scorer.in.Previous)
 }
+
+func (t *tile) inputs() []formula.Vec { return t.vars[t.objective.Action():t.objective.Setpoint()] }
 
 func (t *tile) readStates() {
 	next := t.vars[t.objective.NextState():]
@@ -115,7 +141,7 @@ func (t *tile) advance(step int) {
 	setScalars(t.vars[o.Setpoint():], t.scorer.in.Setpoint[step*p:][:p])
 	setScalars(t.vars[o.NextSetpoint():], t.scorer.in.Setpoint[(step+1)*p:][:p])
 	for i := range actions {
-		a, u := &t.scorer.space.actions[i], t.scorer.batch.line(step*len(actions) + i)[t.from:][:t.width]
+		a, u := &t.scorer.space.actions[i], t.batch.line(step*len(actions) + i)[t.from:][:t.width]
 		v := &actions[i]
 		v.X, v.Scale, v.Offset = t.values[step%2][i*t.rows:][:t.rows], 1, 0
 		if len(a.Values) == 0 {
@@ -132,32 +158,43 @@ func (t *tile) advance(step int) {
 	}
 }
 
-// earn adds a step's reward to the totals, and returns the part that it left
-// out because all rows share it. Where episodes can end, each reward counts by
-// the chance of being alive to earn it.
-func (t *tile) earn() (shared float64) {
-	reward := t.stepReward()
-	var ending []float32
-	if t.done == nil {
-		if ending = t.rollout.Ending(); ending == nil {
-			t.canEnd = false
-			shared, reward.Offset = reward.Offset, 0
-			kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), reward.Arg())
-			return shared
-		}
+// earn adds a reward to the totals, and returns the part that it left out
+// because all rows share it. Where episodes can end, each reward counts by the
+// chance of being alive to earn it.
+func (t *tile) earn(reward formula.Vec) (shared float64) {
+	if !t.scorer.canEnd {
+		shared, reward.Offset = reward.Offset, 0
+		kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), reward.Arg())
+		return shared
 	}
-	t.canEnd = true
 	kernel.Select(t.term, t.alive, reward.Arg(), kernel.Arg{}) // a NaN after the end does no harm
 	kernel.MulAdd(t.total, t.term, t.alive, t.total)
+	return 0
+}
+
+// end takes the chance that a step ended the episode off the chance of being alive.
+func (t *tile) end() {
+	ending := t.term
 	if t.done != nil {
-		ending = t.term
 		kernel.Map(kernel.IsNonZero, ending, t.done.Eval(t.vars, t.rows).Arg())
+	} else {
+		ending = t.rollout.Ending()
 	}
 	kernel.Select(t.term, t.alive, kernel.Of(ending), kernel.Arg{})
 	kernel.Map2(kernel.Mul, t.term, kernel.Of(t.term), kernel.Of(t.alive))
 	kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), kernel.Arg{X: t.term, Scale: float32(t.objective.doneReward)})
 	kernel.Map2(kernel.Add, t.alive, kernel.Of(t.alive), kernel.Arg{X: t.term, Scale: -1})
-	return 0
+}
+
+// learnedReward is the model's own reward, held within what it has seen.
+func (t *tile) learnedReward() formula.Vec {
+	seen, reward := t.scorer.model.reward, t.rollout.Reward()
+	if reward.X == nil {
+		return reward
+	}
+	kernel.Clamp(t.term, kernel.Of(reward.X), float32((seen.low-reward.Offset)/reward.Scale), float32((seen.high-reward.Offset)/reward.Scale))
+	reward.X = t.term
+	return reward
 }
 
 func (t *tile) stepReward() formula.Vec {
@@ -166,7 +203,7 @@ func (t *tile) stepReward() formula.Vec {
 	case t.reward != nil:
 		return t.reward.Eval(t.vars, t.rows)
 	case o.function == nil:
-		return t.rollout.Reward()
+		return t.learnedReward()
 	}
 	for row := range t.term {
 		for i, v := range t.vars {
@@ -185,15 +222,25 @@ func (t *tile) stepReward() formula.Vec {
 	return formula.Vec{X: t.term, Scale: 1}
 }
 
+// limit returns how far a step is past limit i, in that limit's units.
+func (t *tile) limit(step, i int) (excess formula.Vec) {
+	o, factor := t.objective, 1/t.scorer.units[i]
+	if i < len(o.Limits) {
+		l := o.Limits[i]
+		excess, factor = t.vars[o.NextState()+l.State], l.Sign*factor
+		excess.Offset -= l.Bound(t.scorer.in.Setpoint[(step+1)*len(o.Setpoints):])
+	} else {
+		excess = t.inequalities[i-len(o.Limits)].Eval(t.vars, t.rows)
+	}
+	excess.Scale, excess.Offset = factor*excess.Scale, factor*excess.Offset
+	return excess
+}
+
 // measureExcess counts steps after an episode's end too, or else ending it
 // would be a way out of a limit.
 func (t *tile) measureExcess(step int) {
-	o := t.objective
-	for _, l := range o.Limits {
-		x, unit := t.vars[o.NextState()+l.State], l.Sign/t.scorer.model.Scale[l.State]
-		bound := l.Bound(t.scorer.in.Setpoint[(step+1)*len(o.Setpoints):])
-		x.Scale, x.Offset = unit*x.Scale, unit*(x.Offset-bound)
-		kernel.Map2(kernel.Max, t.term, x.Arg(), kernel.Arg{})
+	for i := range t.objective.limits() {
+		kernel.Map2(kernel.Max, t.term, t.limit(step, i).Arg(), kernel.Arg{})
 		kernel.Map2(kernel.Add, t.excess, kernel.Of(t.excess), kernel.Of(t.term))
 	}
 }

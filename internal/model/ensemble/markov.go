@@ -100,10 +100,13 @@ func (k *Markov) predict(member int, x, input []float64) []float32 {
 }
 
 // Step writes a member's mean for the next x, with the states held within their
-// ranges. It may write over x.
-func (k *Markov) Step(member int, x, input, next []float64) {
+// ranges. An offset, if any, is added to each state. It may write over x.
+func (k *Markov) Step(member int, x, input, offset, next []float64) {
 	r := k.r
 	moved := k.predict(member, x, input)
+	for s, v := range offset {
+		moved[s*r.rows] += float32(v / r.norm.change[s])
+	}
 	for s := range r.states {
 		next[s] = r.possible(s, k.row[s]+r.norm.change[s]*float64(moved[s*r.rows]))
 	}

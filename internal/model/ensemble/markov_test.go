@@ -25,7 +25,7 @@ func TestMarkovJacobian(t *testing.T) {
 		step := func(j int, by float64) []float64 {
 			x := slices.Clone(at)
 			x[j] += by
-			k.Step(1, x[:n], x[n:], x[:n])
+			k.Step(1, x[:n], x[n:], nil, x[:n])
 			return x
 		}
 		for j := range at {
@@ -54,7 +54,7 @@ func TestEveryPathAgrees(t *testing.T) {
 			for step := range steps {
 				input := d.Input(0, from+step)
 				r.Step([]formula.Vec{{Offset: input[0]}, {Offset: input[1]}}, nil)
-				k.Step(1, x, input, x)
+				k.Step(1, x, input, nil, x)
 				want := next(m, 1, w)
 				for s := range want {
 					near(t, fmt.Sprintf("%+v: the forecast", memory), forecast[2*step+s], want[s], 1e-4)

@@ -145,6 +145,15 @@ func (m *Model) bounds(s int, starts []float32) (low, high float32) {
 // Step applies the actions and disturbances. Noise holds standard normal draws,
 // [block][state], which a block's rows share; nil follows the members' means.
 func (r *Rollout) Step(input []formula.Vec, noise []float32) {
+	if noise != nil {
+		kernel.MatMul(r.noise, r.rows, noise, 1, r.states, r.inBlock, r.rows, r.states, len(r.blocks), r.rows)
+		noise = r.noise
+	}
+	r.Scatter(input, noise)
+}
+
+// Scatter is Step with draws for each row, [state][row].
+func (r *Rollout) Scatter(input []formula.Vec, noise []float32) {
 	for i := range input {
 		v, center, scale := &input[i], r.norm.center[r.states+i], r.norm.scale[r.states+i]
 		to := r.line(r.x, r.inputAt+i)
@@ -158,8 +167,7 @@ func (r *Rollout) Step(input []formula.Vec, noise []float32) {
 	r.steps++
 	change := r.predict()
 	if noise != nil {
-		kernel.MatMul(r.noise, r.rows, noise, 1, r.states, r.inBlock, r.rows, r.states, len(r.blocks), r.rows)
-		kernel.MulAdd(change, r.deviations(), r.noise, change)
+		kernel.MulAdd(change, r.deviations(), noise, change)
 	}
 	for s, offset := range r.offset {
 		if offset != 0 {
