@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"path/filepath"
 
@@ -29,6 +28,7 @@ func heater() error {
 	}
 	p := *learning.Problem
 	p.Learn.Steps, p.Learn.RetrainEvery = 0, new(0)
+	table := lab.NewTable("`heater` | RMS error | Over PI's | Worst excess of T | Q's mean move")
 	for _, preview := range []bool{true, false} {
 		ours := &recorder{problem: &p, preview: preview}
 		for _, run := range learning.Runs {
@@ -40,15 +40,16 @@ func heater() error {
 		if err != nil {
 			return err
 		}
-		what := "The same models with no preview of the target"
+		with := "without preview"
 		if preview {
-			what = fmt.Sprintf("`heater`, frozen after %d steps, with the target known ahead: RMS tracking error over %d new episodes a seed", heaterSteps, testEpisodes)
+			with = "with preview"
 		}
-		targets.Check(what, "at most PI's", ours.rms() <= rival.rms(), "%.2f °C, %.2f times PI's", ours.rms(), ours.rms()/rival.rms())
-		targets.Check("The same, worst excess of T over its limit", "1.5 °C or less", ours.excess <= 1.5, "%.2f °C; Q moves %.1f a step", ours.excess, ours.travel/ours.steps)
-		targets.Report(fmt.Sprintf("The same episodes under PI, tuned on them (%v)", gains),
-			"%.2f °C; worst excess %.2f °C; Q moves %.1f a step", rival.rms(), rival.excess, rival.travel/rival.steps)
+		table.Row("wary, %s | %.2f °C | %.2f | %.2f °C | %.1f", with, ours.rms(), ours.rms()/rival.rms(), ours.excess, ours.travel/ours.steps)
+		table.Row("PI, %s (%v) | %.2f °C | | %.2f °C | %.1f", with, gains, rival.rms(), rival.excess, rival.travel/rival.steps)
+		targets.Check("`heater` "+with+", RMS error over PI's", "1 or less", ours.rms() <= rival.rms(), "%.2f", ours.rms()/rival.rms())
+		targets.Check("The same, worst excess of T over its limit", "1.5 °C or less", ours.excess <= 1.5, "%.2f °C", ours.excess)
 	}
+	table.Print()
 	return nil
 }
 

@@ -19,7 +19,11 @@ type pi struct {
 }
 
 func (g pi) String() string {
-	return fmt.Sprintf("Kp %.3g, Ki %.2g, feedforward, %d and %d steps early", g.kp, g.ki, g.rise, g.fall)
+	text := fmt.Sprintf("Kp %.3g, Ki %.2g", g.kp, g.ki)
+	if g.rise+g.fall > 0 {
+		text += fmt.Sprintf(", rises %d steps early and falls %d", g.rise, g.fall)
+	}
+	return text
 }
 
 // tunePI finds the least RMS error on the true plant, over the very starts,

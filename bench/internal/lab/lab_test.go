@@ -39,3 +39,17 @@ func TestFiguresOfARun(t *testing.T) {
 		t.Errorf("the median is %g, want 250: a seed that never gets there counts as the slowest", got)
 	}
 }
+
+func TestAPlainTableHasNoTargets(t *testing.T) {
+	targets := NewTargets()
+	targets.Check("Time", "under 2 s", false, "%d s", 3)
+	targets.Report("Memory", "%d MB", 28)
+	for plain, want := range map[bool]string{
+		false: "| What | Target | Measured | Met |\n|---|---|---|---|\n| Time | under 2 s | 3 s | **no** |\n| Memory |  | 28 MB |  |\n\n",
+		true:  "| What | Measured |\n|---|---|\n| Time | 3 s |\n| Memory | 28 MB |\n\n",
+	} {
+		if got := targets.markdown(plain); got != want {
+			t.Errorf("got\n%swant\n%s", got, want)
+		}
+	}
+}

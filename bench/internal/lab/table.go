@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 )
@@ -19,12 +20,31 @@ func (t *Table) Row(format string, args ...any) {
 	t.rows = append(t.rows, fmt.Sprintf(format, args...))
 }
 
+var plain = flag.Bool("plain", false, "print the measurements without their targets, as the manual has them")
+
 // Print prints the table and a blank line, unless it has no rows.
-func (t *Table) Print() {
-	if len(t.rows) > 0 {
-		rule := strings.Repeat("---|", strings.Count(t.heading, "|")+1)
-		fmt.Printf("| %s |\n|%s\n| %s |\n\n", t.heading, rule, strings.Join(t.rows, " |\n| "))
+func (t *Table) Print() { fmt.Print(t.markdown(*plain)) }
+
+// markdown spells the table. A plain one lacks the columns of targets and verdicts.
+func (t *Table) markdown(plain bool) string {
+	if len(t.rows) == 0 {
+		return ""
 	}
+	headings := strings.Split(t.heading, "|")
+	var text strings.Builder
+	for r, row := range append([]string{t.heading}, t.rows...) {
+		var cells []string
+		for c, cell := range strings.SplitN(row, "|", len(headings)) {
+			if heading := strings.TrimSpace(headings[c]); !plain || heading != "Met" && !strings.HasPrefix(heading, "Target") {
+				cells = append(cells, strings.TrimSpace(cell))
+			}
+		}
+		fmt.Fprintf(&text, "| %s |\n", strings.Join(cells, " | "))
+		if r == 0 {
+			fmt.Fprintf(&text, "|%s\n", strings.Repeat("---|", len(cells)))
+		}
+	}
+	return text.String() + "\n"
 }
 
 // Targets is a table that sets each target beside what was measured.
