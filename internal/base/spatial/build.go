@@ -35,7 +35,7 @@ func New(sites []Site) *Index {
 		return ix
 	}
 	for i, s := range sites {
-		ix.lists[i], ix.radius = int32(i), max(ix.radius, s.Radius)
+		ix.lists[i], ix.radius, ix.isPath = int32(i), max(ix.radius, s.Radius), ix.isPath || s.Half > 0
 	}
 	width := ix.placeRoot()
 	p := pruner{sites: sites, slack: 1e-14 * (width + math.Abs(ix.x) + math.Abs(ix.y))}
@@ -46,11 +46,14 @@ func New(sites []Site) *Index {
 		for _, q := range squares {
 			last := len(q.sites) <= fewSites || width*sharpness <= q.distance || level == levels || budget <= 0
 			stretch := sites[q.sites[0] : q.sites[len(q.sites)-1]+1]
-			if len(q.sites) > 2 && (last || len(stretch) <= shortStretch || width <= q.distance) && inOrder(stretch, corners(q.x, q.y, width)) {
+			if len(q.sites) > 1 && (last || len(stretch) <= shortStretch || width <= q.distance) && inOrder(stretch, corners(q.x, q.y, width)) {
 				ix.cells[q.cell] = cell{q.sites[0], -int32(len(stretch))}
 				continue
 			}
 			if last {
+				for len(q.sites) < fewSites { // so that the processor can predict the end of most lists
+					q.sites = append(q.sites, q.sites[0])
+				}
 				ix.cells[q.cell] = cell{int32(len(ix.lists)), int32(len(q.sites))}
 				ix.lists = append(ix.lists, q.sites...)
 				continue

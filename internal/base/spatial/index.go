@@ -5,7 +5,7 @@ import "math"
 const (
 	levels   = 30 // of the quadtree; a point's place in the root is two integers of so many bits
 	margin   = 6  // the root is 2^margin times as wide as the sites
-	gridBits = 7  // the grid is 2^gridBits cells wide, and twice as wide as the sites
+	gridBits = 8  // the grid is 2^gridBits cells wide, and twice as wide as the sites
 
 	gridLevel = margin - 1 + gridBits
 	gridShift = levels - gridLevel
@@ -14,13 +14,14 @@ const (
 
 // An Index finds the nearest site exactly. It is a quadtree, each of whose leaves
 // holds the sites that are nearest somewhere in its square: a short list to try,
-// or a stretch of a path to bisect. It is immutable, and safe for concurrent use.
+// or a stretch of a path to search. It is immutable, and safe for concurrent use.
 type Index struct {
 	Sites []Site
 
 	x, y   float64 // the root's low corner
 	scale  float64 // from the user's units to places in the root
 	radius float64 // the largest
+	isPath bool
 
 	cells []cell
 	lists []int32 // of sites; it starts with all of them, for points outside the root
@@ -37,15 +38,17 @@ type cell struct{ first, count int32 }
 func (ix *Index) Nearest(x, y float64) int {
 	leaf := ix.leaf(x, y)
 	if leaf.count < 0 {
-		return int(leaf.first) + bisect(ix.Sites[leaf.first:][:-leaf.count], x, y)
+		return int(leaf.first) + searchStretch(ix.Sites[leaf.first:][:-leaf.count], x, y)
 	}
 	// Floats that are not negative are ordered as their bits are, and comparing
 	// integers needs no branch.
 	nearest, least := int32(0), uint64(math.MaxUint64)
 	for _, i := range ix.lists[leaf.first:][:leaf.count] {
-		d := ix.Sites[i].squared(x, y)
-		if ix.radius > 0 {
-			d = math.Sqrt(d) + (ix.radius - ix.Sites[i].Radius)
+		var d float64
+		if s := &ix.Sites[i]; ix.isPath {
+			d = s.squaredFrom(s.Local(x, y))
+		} else {
+			d = math.Sqrt((x-s.X)*(x-s.X)+(y-s.Y)*(y-s.Y)) + (ix.radius - s.Radius)
 		}
 		if bits := math.Float64bits(d); bits < least {
 			nearest, least = i, bits

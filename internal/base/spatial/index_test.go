@@ -2,7 +2,6 @@ package spatial
 
 import (
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"testing"
 )
@@ -82,17 +81,13 @@ func nearby(sites []Site, n int) []point {
 	return points
 }
 
-func TestFewSitesAreTriedNearAPath(t *testing.T) {
+func TestAPathIsNotScanned(t *testing.T) {
 	ix, tried := New(polyline(2000, winding)), 0
 	for _, p := range nearby(ix.Sites, 1000) {
-		if n := ix.leaf(p.x, p.y).count; n > 0 {
-			tried += int(n)
-		} else {
-			tried += 2 + bits.Len(uint(-n-2))
-		}
+		tried += max(int(ix.leaf(p.x, p.y).count), 0)
 	}
-	if tried > 7*1000 {
-		t.Errorf("1,000 searches tried %d sites", tried)
+	if tried > 2*1000 {
+		t.Errorf("1,000 searches went through lists of %d sites", tried)
 	}
 }
 

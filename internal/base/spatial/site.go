@@ -39,9 +39,11 @@ func (s *Site) Clamp(ahead float64) float64 { return min(max(ahead, -s.Half), s.
 func (s *Site) Distance(x, y float64) float64 { return math.Sqrt(s.squared(x, y)) - s.Radius }
 
 // squared returns the squared distance to the segment, or to the disc's centre.
-// It has no branch, since none could be predicted.
-func (s *Site) squared(x, y float64) float64 {
-	ahead, left := s.Local(x, y)
+func (s *Site) squared(x, y float64) float64 { return s.squaredFrom(s.Local(x, y)) }
+
+// squaredFrom is squared in the site's own frame. It has no branch, since none
+// could be predicted.
+func (s *Site) squaredFrom(ahead, left float64) float64 {
 	past := math.Abs(ahead) - s.Half
 	past += math.Abs(past)
 	return 0.25*past*past + left*left

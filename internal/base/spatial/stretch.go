@@ -27,14 +27,25 @@ func inOrder(stretch []Site, corners [4]point) bool {
 	return true
 }
 
-// bisect returns the nearest of two or more segments that are [inOrder].
-func bisect(stretch []Site, x, y float64) int {
-	low := 0
-	for n := len(stretch) - 1; n > 1; n -= n / 2 {
-		ahead, _ := stretch[low+n/2].Local(x, y)
-		behind := int(int64(math.Float64bits(ahead)) >> 63) // all ones or all zeros, to spare a branch
-		low += n / 2 &^ behind
+// searchStretch returns the nearest of two or more segments that are [inOrder].
+// Along an even stretch its first guess is nearly always right, and otherwise it
+// bisects.
+func searchStretch(stretch []Site, x, y float64) int {
+	low, high := 0, len(stretch)-2 // the first of the two segments is between these
+	first, _ := stretch[0].Local(x, y)
+	last, _ := stretch[high+1].Local(x, y)
+	for i := min(max(int(first/(first-last)*float64(high+1)), low), high); ; i = (low + high) / 2 {
+		before, after := &stretch[i], &stretch[i+1]
+		a, aLeft := before.Local(x, y)
+		b, bLeft := after.Local(x, y)
+		switch {
+		case i > low && a < 0:
+			high = i - 1
+		case i < high && b >= 0:
+			low = i + 1
+		default:
+			gain := after.squaredFrom(b, bLeft) - before.squaredFrom(a, aLeft)
+			return i + int(math.Float64bits(gain)>>63) // its sign, with no branch
+		}
 	}
-	gain := stretch[low+1].squared(x, y) - stretch[low].squared(x, y)
-	return low + int(math.Float64bits(gain)>>63)
 }
