@@ -29,6 +29,9 @@ func (j *journal) record(now *moment) error {
 	if j.dir == nil || now.repeat {
 		return nil
 	}
+	if err := j.dir.SetTables(now.tables.sent); err != nil {
+		return err
+	}
 	if !now.linked {
 		return j.dir.Record(nil, &now.Measured)
 	}

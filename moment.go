@@ -21,6 +21,8 @@ type moment struct {
 	excess   []float64 // how far each state is past its limit
 	fault    string    // why the readings cannot be true, if they cannot
 
+	tables tableChange
+
 	transition transition // from the moment before
 	linked     bool       // the transition is one whole step of the plant, to learn from
 

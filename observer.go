@@ -25,6 +25,7 @@ type observer struct {
 	clock   clock
 	rewards rewardCheck
 	around  *surroundings
+	tables  tables
 	now     *moment // the last that was accepted
 	draft   *moment
 
@@ -41,7 +42,7 @@ type observer struct {
 func newObserver(p *problem.Problem, objective *plan.Objective, warn warnFunc) *observer {
 	around := newSurroundings(p)
 	ob := &observer{
-		problem: p, objective: objective, warn: warn, around: around,
+		problem: p, objective: objective, warn: warn, around: around, tables: tables{all: objective.Library.Tables},
 		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn},
 		now: newMoment(&objective.Layout, around), draft: newMoment(&objective.Layout, around),
 		action: make([]float64, len(p.Actions)),
@@ -83,7 +84,9 @@ func (ob *observer) read(o *plant.Observation) (*moment, error) {
 		return nil, bad.Input("reward is missing: with no reward formula in the problem, the plant must send its own")
 	}
 	ob.score(m, o, follows)
-	return m, nil
+	var err error
+	m.tables, err = ob.tables.read(o.Table, m)
+	return m, err
 }
 
 // applied writes the action that led to an observation, as the plant reports it
@@ -128,6 +131,7 @@ func (ob *observer) accept(m *moment, o *plant.Observation) {
 	ob.seen, ob.started, ob.answered = true, !m.ended, false
 	copy(ob.action, m.previous)
 	ob.clock.tick(m)
+	ob.tables.accept(m.tables)
 	ob.around.advance(m, o, ob.lead)
 	if m.linked {
 		ob.rewards.check(&m.transition, o)

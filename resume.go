@@ -48,6 +48,9 @@ func (a *Agent) open() (err error) {
 	if changes := rundir.Changes(was, a.problem); changes != nil {
 		a.journal.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + strings.Join(changes, ", "))
 	}
+	if err := a.observer.tables.restore(a.journal.dir, was, a.journal.warn); err != nil {
+		return err
+	}
 	last, err := a.replay()
 	if err != nil {
 		return err

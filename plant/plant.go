@@ -24,6 +24,10 @@ type Observation struct {
 	Disturbance [][]float64
 	Setpoint    [][]float64
 
+	// Table holds new rows for each of the problem's tables, such as a new path.
+	// Where they are nil, the last ones stand.
+	Table [][][]float64
+
 	// Applied is what the plant really did since the last observation; by
 	// default, the action that it was given. A NaN leaves one action at that.
 	Applied []float64

@@ -23,6 +23,9 @@ from urllib.parse import urlsplit
 
 __all__ = ["Client", "Decision", "NoAction", "Refused", "Unreachable", "WaryError"]
 
+Rows = Iterable[Iterable[float]]
+Columns = Mapping[str, Iterable[float]]
+
 
 class WaryError(Exception):
     """A call gave no action: the caller must keep the plant safe for this period."""
@@ -99,6 +102,7 @@ class Client:
         *,
         disturbance: Mapping[str, float | Iterable[float]] | None = None,
         setpoint: Mapping[str, float | Iterable[float]] | None = None,
+        table: Mapping[str, Rows | Columns] | None = None,
         applied: Mapping[str, float] | None = None,
         reward: float | None = None,
         time: float | None = None,
@@ -110,6 +114,8 @@ class Client:
 
         Call it once a period. Give `applied` whenever the plant did anything but
         the last action, and `time`, in seconds, if a period can go by uncalled.
+        A `table`, such as a new path, stands until another is sent; after an
+        error, send it again.
         """
         end = monotonic() + self._deadline
         fields = {
@@ -117,6 +123,7 @@ class Client:
             "state": state,
             "disturbance": disturbance,
             "setpoint": setpoint,
+            "table": table,
             "applied": applied,
             "reward": reward,
             "first": bool(first),

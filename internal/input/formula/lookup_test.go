@@ -162,14 +162,18 @@ func TestReplacedRowsTakeEffect(t *testing.T) {
 	}
 	check(math.Sqrt2 + 30 + 50)
 	for _, rows := range [][][]float64{nil, {{1, 2}}, {{1, 2, nan}}} {
-		if s.Table("p").CheckReplacement(rows) == nil || s.Table("p").Replace(rows) == nil {
+		if _, err := s.Table("p").Replacement(rows); err == nil {
 			t.Errorf("the path %v was accepted", rows)
 		}
 	}
-	check(math.Sqrt2 + 30 + 50)
-	if s.Table("p").Replace([][]float64{{0, 5, 1}}) != nil || s.Table("o").Replace(nil) != nil {
-		t.Fatal("one point, or no obstacles, was refused")
+	point, errPoint := s.Table("p").Replacement([][]float64{{0, 5, 1}})
+	none, errNone := s.Table("o").Replacement(nil)
+	if errPoint != nil || errNone != nil {
+		t.Fatal(errPoint, errNone)
 	}
+	check(math.Sqrt2 + 30 + 50)
+	point.Apply()
+	none.Apply()
 	check(3 + 0 + 700)
 }
 
@@ -189,5 +193,41 @@ func TestMistakesWithTables(t *testing.T) {
 		"clearance(x, y, DISCS, o.r)+1": "wrong number of arguments (6)",
 	} {
 		checkRefused(t, expand(src), mapped(0, 0), want)
+	}
+}
+
+// BenchmarkPath times each row of a tile that fans out from a path of 2,000 points
+// with 50 obstacles. bench/path times whole decisions.
+func BenchmarkPath(b *testing.B) {
+	const rows, steps, starts = 48, 20, 50
+	s, r := mapped(0, 0), rand.New(rand.NewPCG(9, 10))
+	s.Names = []string{"x", "y", "nx", "ny"}
+	path, rocks := s.Table("p"), s.Table("o")
+	path.Rows, rocks.Rows = nil, nil
+	for i := range 2000 {
+		x := 0.02 * float64(i)
+		if path.Rows = append(path.Rows, []float64{x, 2 * math.Sin(x/2), 0}); i%40 == 0 {
+			rocks.Rows = append(rocks.Rows, []float64{x, 2*math.Sin(x/2) + r.NormFloat64(), 0.1 + 0.2*r.Float64()})
+		}
+	}
+	var vecs []Vec
+	for start := range starts {
+		x, y := randomVecs(r, rows)[0].X, randomVecs(r, rows)[0].X
+		for step := range steps {
+			at, spread := path.Rows[30*start+5*step], 0.03*float64(step)
+			vecs = append(vecs, Vec{x, spread, at[0]}, Vec{y, spread, at[1]})
+		}
+	}
+	for name, src := range map[string]string{
+		"path":      "progress(nx, ny, PATH) - progress(x, y, PATH) - distance(nx, ny, PATH)^2",
+		"obstacles": "clearance(nx, ny, DISCS)",
+	} {
+		b.Run(name, func(b *testing.B) {
+			batch := compile(b, expand(src), s).NewBatch(rows)
+			for i := 0; b.Loop(); i = (i + 2) % (len(vecs) - 2) {
+				batch.Eval(vecs[i:], rows)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/row")
+		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A Table is columns of numbers, which formulas read as curves, paths or
-// obstacles. Formulas reach the rows only through its views, so [Table.Replace]
+// obstacles. Formulas reach the rows only through its views, so a [Replacement]
 // takes effect in all of them with no compiling.
 type Table struct {
 	Name    string
@@ -39,41 +39,42 @@ func (t *Table) CheckRows() error {
 	return nil
 }
 
-// Replace gives the table other rows, which it keeps. It refuses any that a
-// formula compiled so far could not use, and then changes nothing. No formula may
-// be evaluated meanwhile.
-func (t *Table) Replace(rows [][]float64) error {
-	shapes, err := t.shapesOf(rows)
-	if err != nil {
-		return err
-	}
-	t.Rows, t.Locate = rows, nil
-	for i, v := range t.views {
-		v.shape = shapes[i]
-		v.prepare()
-	}
-	return nil
+// A Replacement is other rows for a table, which suit every formula that has been
+// compiled with it so far.
+type Replacement struct {
+	Table *Table
+	Rows  [][]float64
+
+	shapes []*shape // [view]
 }
 
-// CheckReplacement returns the error that [Table.Replace] would.
-func (t *Table) CheckReplacement(rows [][]float64) error {
-	_, err := t.shapesOf(rows)
-	return err
-}
-
-// shapesOf returns the shape that each view would have with other rows.
-func (t *Table) shapesOf(rows [][]float64) (shapes []*shape, err error) {
-	other := &Table{Name: t.Name, Columns: t.Columns, Rows: rows}
+// Replacement checks and copies some rows, and changes nothing.
+func (t *Table) Replacement(rows [][]float64) (Replacement, error) {
+	other := &Table{Name: t.Name, Columns: t.Columns, Rows: make([][]float64, len(rows))}
+	for i, row := range rows {
+		other.Rows[i] = slices.Clone(row)
+	}
 	if err := other.CheckRows(); err != nil {
-		return nil, err
+		return Replacement{}, err
 	}
-	shapes = make([]*shape, len(t.views))
-	for i, v := range t.views {
-		if shapes[i], err = v.kind.read(other, v.columns); err != nil {
-			return nil, bad.Input("%w", err)
+	r := Replacement{Table: t, Rows: other.Rows}
+	for _, v := range t.views {
+		s, err := v.kind.read(other, v.columns)
+		if err != nil {
+			return Replacement{}, bad.Input("%w", err)
 		}
+		r.shapes = append(r.shapes, s)
 	}
-	return shapes, nil
+	return r, nil
+}
+
+// Apply puts the rows in force. No formula may be evaluated meanwhile.
+func (r Replacement) Apply() {
+	r.Table.Rows, r.Table.Locate = r.Rows, nil
+	for i, s := range r.shapes {
+		s.prepare()
+		r.Table.views[i].shape = s
+	}
 }
 
 // A view is some columns of a table, read as one kind of shape.

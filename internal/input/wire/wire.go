@@ -18,6 +18,7 @@ type Observation struct {
 	State       []float64
 	Disturbance [][]float64
 	Setpoint    [][]float64
+	Table       [][][]float64
 	Applied     []float64
 	Reward      *float64
 	Time        *float64
@@ -33,10 +34,12 @@ type Decoder struct {
 	// that one plant can serve several problems.
 	Lenient bool
 
-	state, disturbance, setpoint, applied group
+	state, disturbance, setpoint, table, applied group
+
+	tables []problem.Table
 }
 
-var keys = []string{"state", "disturbance", "setpoint", "applied", "reward", "time", "seq", "first", "terminated", "truncated"}
+var keys = []string{"state", "disturbance", "setpoint", "table", "applied", "reward", "time", "seq", "first", "terminated", "truncated"}
 
 // A group is a key whose value is an object of variables.
 type group struct {
@@ -55,6 +58,7 @@ func NewDecoder(p *problem.Problem) *Decoder {
 	d := &Decoder{
 		state: group{key: "state"}, disturbance: group{key: "disturbance"},
 		setpoint: group{key: "setpoint"}, applied: group{key: "applied"},
+		table: group{key: "table"}, tables: p.Tables,
 	}
 	for _, s := range p.States {
 		d.state.add(s.Name, true)
@@ -65,6 +69,9 @@ func NewDecoder(p *problem.Problem) *Decoder {
 	}
 	for _, s := range p.Setpoints {
 		d.setpoint.add(s.Name, false)
+	}
+	for _, t := range p.Tables {
+		d.table.add(t.Name, false)
 	}
 	for _, a := range p.Actions {
 		d.applied.add(a.Name, false)
@@ -87,6 +94,7 @@ func (d *Decoder) Decode(line []byte) (Observation, error) {
 		State:       variables(&r, d.state, number, 0),
 		Disturbance: variables(&r, d.disturbance, list, nil),
 		Setpoint:    variables(&r, d.setpoint, list, nil),
+		Table:       r.tables(d.table, d.tables),
 		Applied:     variables(&r, d.applied, number, math.NaN()),
 		Reward:      optional(&r, "reward", number),
 		Time:        optional(&r, "time", number),
