@@ -121,7 +121,7 @@ func (p *pruner) prune(candidates []int32, corners [4]point) (kept []int32, dist
 	for k, i := range candidates {
 		s := &p.sites[i]
 		for c, corner := range &corners {
-			d := math.Sqrt(s.squared(corner.x, corner.y))
+			d := math.Sqrt(s.squared(s.Local(corner.x, corner.y)))
 			if p.distances[k][c] = d; d-s.Radius < least[c] {
 				nearest[c], least[c] = s, d-s.Radius
 			}

@@ -33,36 +33,87 @@ type Index struct {
 // and otherwise one with the stretch Sites[first:][:-count].
 type cell struct{ first, count int32 }
 
-// Nearest returns the site that is nearest to a finite point. The index must not
-// be empty. It does not allocate.
+// A Point is a query and its answer.
+type Point struct {
+	X, Y float64
+	Site int // the nearest, or None
+
+	leaf cell
+}
+
+// None is the nearest site to a point that is not finite, or where there are none.
+const None = -1
+
+// Nearest returns the site that is nearest to a point. It does not allocate.
 func (ix *Index) Nearest(x, y float64) int {
-	leaf := ix.leaf(x, y)
-	if leaf.count < 0 {
-		return int(leaf.first) + searchStretch(ix.Sites[leaf.first:][:-leaf.count], x, y)
+	p := [1]Point{{X: x, Y: y}}
+	ix.Locate(p[:])
+	return p[0].Site
+}
+
+// Locate sets the Site of each point. Each stage of a search waits for the last,
+// so it takes all points through one stage at a time, and they overlap.
+func (ix *Index) Locate(points []Point) {
+	for i := range points {
+		p := &points[i]
+		p.leaf = ix.leaf(p.X, p.Y)
 	}
-	// Floats that are not negative are ordered as their bits are, and comparing
-	// integers needs no branch.
-	nearest, least := int32(0), uint64(math.MaxUint64)
-	for _, i := range ix.lists[leaf.first:][:leaf.count] {
-		var d float64
-		if s := &ix.Sites[i]; ix.isPath {
-			d = s.squaredFrom(s.Local(x, y))
-		} else {
-			d = math.Sqrt((x-s.X)*(x-s.X)+(y-s.Y)*(y-s.Y)) + (ix.radius - s.Radius)
+	for i := range points {
+		switch p := &points[i]; {
+		case p.leaf.count < 0:
+			p.Site = guess(ix.stretch(p.leaf), p.X, p.Y)
+		case p.leaf.count == 0:
+			p.Site = None
+		case ix.isPath:
+			p.Site = ix.trySegments(ix.list(p.leaf), p.X, p.Y)
+		default:
+			p.Site = ix.tryDiscs(ix.list(p.leaf), p.X, p.Y)
 		}
-		if bits := math.Float64bits(d); bits < least {
-			nearest, least = i, bits
+	}
+	for i := range points {
+		if p := &points[i]; p.leaf.count < 0 {
+			p.Site = int(p.leaf.first) + bisect(ix.stretch(p.leaf), p.Site, p.X, p.Y)
+		}
+	}
+}
+
+func (ix *Index) stretch(leaf cell) []Site { return ix.Sites[leaf.first : leaf.first-leaf.count] }
+func (ix *Index) list(leaf cell) []int32   { return ix.lists[leaf.first : leaf.first+leaf.count] }
+
+// trySegments compares the bits of distances: floats that are not negative are
+// ordered as their bits are, and comparing integers needs no branch.
+func (ix *Index) trySegments(list []int32, x, y float64) int {
+	nearest, least := int32(0), uint64(math.MaxUint64)
+	for _, i := range list {
+		s := &ix.Sites[i]
+		if d := math.Float64bits(s.squared(s.Local(x, y))); d < least {
+			nearest, least = i, d
 		}
 	}
 	return int(nearest)
 }
 
+func (ix *Index) tryDiscs(list []int32, x, y float64) int {
+	nearest, least := int32(0), uint64(math.MaxUint64)
+	for _, i := range list {
+		s := &ix.Sites[i]
+		if d := math.Float64bits(math.Sqrt((x-s.X)*(x-s.X)+(y-s.Y)*(y-s.Y)) + (ix.radius - s.Radius)); d < least {
+			nearest, least = i, d
+		}
+	}
+	return int(nearest)
+}
+
+// leaf returns an empty cell if the point has no nearest site.
 func (ix *Index) leaf(x, y float64) cell {
-	x, y = (x-ix.x)*ix.scale, (y-ix.y)*ix.scale
-	if !(0 <= x && x < 1<<levels && 0 <= y && y < 1<<levels) {
+	across, up := (x-ix.x)*ix.scale, (y-ix.y)*ix.scale
+	if !(0 < across && across < 1<<levels && 0 < up && up < 1<<levels) { // as always with no sites, and a scale of 0
+		if math.IsNaN(x-x) || math.IsNaN(y-y) {
+			return cell{}
+		}
 		return cell{0, int32(len(ix.Sites))}
 	}
-	column, row := uint32(x), uint32(y)
+	column, row := uint32(across), uint32(up)
 	at, level := int32(0), 0
 	if c, r := column>>gridShift-gridFirst, row>>gridShift-gridFirst; c|r < 1<<gridBits {
 		at, level = ix.grid[r<<gridBits|c], gridLevel

@@ -40,6 +40,8 @@ func shapes(n int) map[string][]Site {
 	}
 }
 
+func distance(s Site, x, y float64) float64 { return s.Distance(s.Local(x, y)) }
+
 func TestNearestMatchesTryingEverySite(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for name, sites := range shapes(300) {
@@ -49,9 +51,9 @@ func TestNearestMatchesTryingEverySite(t *testing.T) {
 			x, y := from.X+reach*r.NormFloat64(), from.Y+reach*r.NormFloat64()
 			want := math.Inf(1)
 			for i := range sites {
-				want = min(want, sites[i].Distance(x, y))
+				want = min(want, distance(sites[i], x, y))
 			}
-			if got := sites[ix.Nearest(x, y)].Distance(x, y); !(math.Abs(got-want) <= 1e-12*(1+reach)) {
+			if got := distance(sites[ix.Nearest(x, y)], x, y); !(math.Abs(got-want) <= 1e-12*(1+reach)) {
 				t.Fatalf("%s: the nearest site to (%v, %v) is at %v, want %v", name, x, y, got, want)
 			}
 		}
@@ -64,7 +66,7 @@ func TestDistance(t *testing.T) {
 		site       Site
 		x, y, want float64
 	}{{segment, 1, 1, 0}, {segment, -3, 4, 5}, {segment, 4, 8, 3}, {segment, 6.5, 0, 5}, {segment, 1, -1, 2}, {disc, 4, 5, 3}, {disc, 1, 1.5, -1.5}} {
-		if got := c.site.Distance(c.x, c.y); math.Abs(got-c.want) > 1e-12 {
+		if got := distance(c.site, c.x, c.y); math.Abs(got-c.want) > 1e-12 {
 			t.Errorf("from (%v, %v) to %+v is %v, want %v", c.x, c.y, c.site, got, c.want)
 		}
 	}

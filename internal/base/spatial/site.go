@@ -34,16 +34,15 @@ func (s *Site) Local(x, y float64) (ahead, left float64) {
 // its middle.
 func (s *Site) Clamp(ahead float64) float64 { return min(max(ahead, -s.Half), s.Half) }
 
-// Distance returns the distance from a point to the site. Inside a disc it is
-// negative.
-func (s *Site) Distance(x, y float64) float64 { return math.Sqrt(s.squared(x, y)) - s.Radius }
+// Distance returns the distance to the site from a point in its frame. Inside a
+// disc it is negative.
+func (s *Site) Distance(ahead, left float64) float64 {
+	return math.Sqrt(s.squared(ahead, left)) - s.Radius
+}
 
 // squared returns the squared distance to the segment, or to the disc's centre.
-func (s *Site) squared(x, y float64) float64 { return s.squaredFrom(s.Local(x, y)) }
-
-// squaredFrom is squared in the site's own frame. It has no branch, since none
-// could be predicted.
-func (s *Site) squaredFrom(ahead, left float64) float64 {
+// It has no branch, since none could be predicted.
+func (s *Site) squared(ahead, left float64) float64 {
 	past := math.Abs(ahead) - s.Half
 	past += math.Abs(past)
 	return 0.25*past*past + left*left

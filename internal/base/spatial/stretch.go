@@ -27,14 +27,18 @@ func inOrder(stretch []Site, corners [4]point) bool {
 	return true
 }
 
-// searchStretch returns the nearest of two or more segments that are [inOrder].
-// Along an even stretch its first guess is nearly always right, and otherwise it
-// bisects.
-func searchStretch(stretch []Site, x, y float64) int {
-	low, high := 0, len(stretch)-2 // the first of the two segments is between these
+// guess returns where [bisect] should start. Along an even stretch it is nearly
+// always right.
+func guess(stretch []Site, x, y float64) int {
 	first, _ := stretch[0].Local(x, y)
-	last, _ := stretch[high+1].Local(x, y)
-	for i := min(max(int(first/(first-last)*float64(high+1)), low), high); ; i = (low + high) / 2 {
+	last, _ := stretch[len(stretch)-1].Local(x, y)
+	return min(max(int(first/(first-last)*float64(len(stretch)-1)), 0), len(stretch)-2)
+}
+
+// bisect returns the nearest of two or more segments that are [inOrder]. It first
+// tries i and the one after.
+func bisect(stretch []Site, i int, x, y float64) int {
+	for low, high := 0, len(stretch)-2; ; i = (low + high) / 2 {
 		before, after := &stretch[i], &stretch[i+1]
 		a, aLeft := before.Local(x, y)
 		b, bLeft := after.Local(x, y)
@@ -44,7 +48,7 @@ func searchStretch(stretch []Site, x, y float64) int {
 		case i < high && b >= 0:
 			low = i + 1
 		default:
-			gain := after.squaredFrom(b, bLeft) - before.squaredFrom(a, aLeft)
+			gain := after.squared(b, bLeft) - before.squared(a, aLeft)
 			return i + int(math.Float64bits(gain)>>63) // its sign, with no branch
 		}
 	}

@@ -26,8 +26,20 @@ func (b *Batch) lookUpRows(n *node, dst *[]float32, x, y term) term {
 		}
 		return term{dst, 1, offset}
 	}
-	for i, p := range b.searches.find(s.index(), x, y, len(rows)) {
-		rows[i] = float32(s.measure(n.op, p.site, p.x, p.y) - offset)
+	points := b.searches.find(s.index(), x, y, len(rows))
+	for i := range points {
+		var value float64
+		switch p := &points[i]; { // The first two are measure's usual cases, inlined.
+		case n.op == opDistance && p.Site != spatial.None:
+			site := &s.sites[p.Site]
+			value = site.Distance(site.Local(p.X, p.Y))
+		case n.op == opProgress && p.Site != spatial.None && p.Site < len(s.sites)-1:
+			ahead, _ := s.sites[p.Site].Local(p.X, p.Y)
+			value = s.progress(p.Site, ahead)
+		default:
+			value = s.measure(n.op, p.Site, p.X, p.Y)
+		}
+		rows[i] = float32(value - offset)
 	}
 	return term{dst, 1, offset}
 }
@@ -43,12 +55,7 @@ type searches struct {
 type search struct {
 	index  *spatial.Index
 	x, y   Vec // copies
-	points []located
-}
-
-type located struct {
-	x, y float64
-	site int
+	points []spatial.Point
 }
 
 // grow makes room for one more search.
@@ -56,12 +63,12 @@ func (s *searches) grow(maxRows int) {
 	const most = 16 // since each is compared with every new one
 	if len(s.recent) < most {
 		fresh := &pool.Private[search](1)[0]
-		fresh.x.X, fresh.y.X, fresh.points = kernel.Make(maxRows), kernel.Make(maxRows), pool.Private[located](maxRows)
+		fresh.x.X, fresh.y.X, fresh.points = kernel.Make(maxRows), kernel.Make(maxRows), pool.Private[spatial.Point](maxRows)
 		s.recent = append(s.recent, fresh)
 	}
 }
 
-func (s *searches) find(ix *spatial.Index, x, y term, rows int) []located {
+func (s *searches) find(ix *spatial.Index, x, y term, rows int) []spatial.Point {
 	i := slices.IndexFunc(s.recent, func(old *search) bool {
 		return old.index == ix && len(old.points) == rows && x.is(&old.x, rows) && y.is(&old.y, rows)
 	})
@@ -80,10 +87,9 @@ func (s *search) run(ix *spatial.Index, x, y term, rows int) {
 	x.copyTo(&s.x, rows)
 	y.copyTo(&s.y, rows)
 	for i := range s.points {
-		p := &s.points[i]
-		p.x, p.y = s.x.at(i), s.y.at(i)
-		p.site = nearest(ix, p.x, p.y)
+		s.points[i].X, s.points[i].Y = x.scale*float64(s.x.X[i])+x.offset, y.scale*float64(s.y.X[i])+y.offset
 	}
+	ix.Locate(s.points)
 }
 
 // copyTo writes a scalar as rows of zeros.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+
+	"github.com/wary/wary/internal/base/spatial"
 )
 
 // A tableFunction takes some numbers, and then some columns of one table.
@@ -80,19 +82,19 @@ func (s *shape) lookUp(o op, x, y float64) float64 {
 	case opLength:
 		return s.knots[len(s.knots)-1]
 	}
-	return s.measure(o, nearest(s.index(), x, y), x, y)
+	return s.measure(o, s.index().Nearest(x, y), x, y)
 }
 
 // measure is lookUp for a point whose nearest site is known.
 func (s *shape) measure(o op, i int, x, y float64) float64 {
-	if i == noSite {
+	if i == spatial.None {
 		if finite(x) && finite(y) {
 			return math.Inf(1)
 		}
 		return math.NaN()
 	}
 	if o == opDistance {
-		return s.sites[i].Distance(x, y)
+		return s.sites[i].Distance(s.sites[i].Local(x, y))
 	}
 	i, ahead, left := s.onward(i, x, y)
 	site := &s.sites[i]
@@ -102,7 +104,11 @@ func (s *shape) measure(o op, i int, x, y float64) float64 {
 	case opCrossTrack:
 		return left
 	}
-	return s.knots[i] + (site.Half + site.Clamp(ahead))
+	return s.progress(i, ahead)
+}
+
+func (s *shape) progress(i int, ahead float64) float64 {
+	return s.knots[i] + (s.sites[i].Half + s.sites[i].Clamp(ahead))
 }
 
 // onward returns a point in the frame of its nearest segment. Outside a corner,
@@ -125,8 +131,8 @@ func (s *shape) partials(o op, x, y float64) partials {
 	case opLength, opDirection:
 		return partials{}
 	}
-	i := nearest(s.index(), x, y)
-	if i == noSite {
+	i := s.index().Nearest(x, y)
+	if i == spatial.None {
 		return partials{}
 	}
 	ahead, left := s.sites[i].Local(x, y)

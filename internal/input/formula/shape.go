@@ -114,16 +114,6 @@ func (s *shape) prepare() {
 	}
 }
 
-// noSite is the nearest site to a point that is not finite, or where there are none.
-const noSite = -1
-
-func nearest(ix *spatial.Index, x, y float64) int {
-	if len(ix.Sites) == 0 || !finite(x) || !finite(y) {
-		return noSite
-	}
-	return ix.Nearest(x, y)
-}
-
 // interpolate joins a curve's points with straight lines, and holds its ends.
 func (s *shape) interpolate(x float64) (y, slope float64) {
 	low, high := 0, len(s.knots)-1
