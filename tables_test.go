@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,4 +103,25 @@ func TestSentRowsStandAcrossRefusalsAndRestarts(t *testing.T) {
 	}
 	restart(`table.path.columns=["y", "x"]`)
 	check(nil, -0.1)
+}
+
+func TestAConstraintKeepsClearOfAnObstacleThatComesLater(t *testing.T) {
+	for _, kind := range []string{"auto", "icem", "ilqr"} {
+		rig, a := new(toy), pathAgent(t, wary.Options{}, "planner.kind="+kind, "terminal=-off^2", "learn.updates=600",
+			`table=[{name = "path", columns = ["x", "y"], rows = [[2, -1], [2, 1]]}, {name = "rocks", columns = ["x", "y", "r"]}]`,
+			`constraint=[{formula = "clearance(next.x, 0, rocks.x, rocks.y, rocks.r) >= 0.5"}]`)
+		rig.report = func(o *plant.Observation) {
+			if a.Model() != nil && len(rig.actions) == 30 {
+				o.Table = [][][]float64{nil, {{3.5, 0, 2}}}
+			}
+		}
+		for _, err := range a.Run(t.Context(), rig, 1) {
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if before, after := a.states[30], slices.Max(a.states[35:]); math.Abs(before-2) > 0.1 || math.Abs(after-1) > 0.1 {
+			t.Errorf("with %s, x reached %v and then at most %v, want 2 and 1", kind, before, after)
+		}
+	}
 }

@@ -1,7 +1,9 @@
 package problem
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,6 +52,7 @@ func (c *checker) readTable(where place, t *Table, view *formula.Table) {
 		path = filepath.Join(c.dir, path)
 	}
 	m, err := table.ReadMatrix(path, table.Settings{Sheet: t.Sheet, Decimal: t.Decimal}, t.Columns, MaxTableNumbers)
+	c.require(!errors.Is(err, fs.ErrNotExist), where, "%v; to resume a run without it, name the folder's problem.toml as the problem", err)
 	if !c.require(err == nil, where, "%v", err) {
 		return
 	}

@@ -221,6 +221,32 @@ func TestTheUnitIsValid(t *testing.T) {
 	}
 }
 
+// The unit's own command is started, stopped and started again, as systemd would.
+func TestTheUnitsCommandStopsAndResumes(t *testing.T) {
+	r := newRig(t)
+	text, err := os.ReadFile("../../examples/rig/wary-rig.service")
+	r.must(err)
+	_, line, _ := strings.Cut(string(text), "\nExecStart=")
+	line, _, _ = strings.Cut(line, "\n")
+	args := strings.Fields(strings.NewReplacer("/opt/rig/problem.toml", "rig.toml", "${STATE_DIRECTORY}", "run").Replace(line))[1:]
+	r.must(os.Mkdir(filepath.Join(r.Dir, "run"), 0o755)) // StateDirectory
+	var kept string
+	for range 2 {
+		os.Remove(filepath.Join(r.Dir, "heard"))
+		r.Cmd = command(t, r.Dir, args...)
+		r.Stderr = &r.said
+		r.must(r.Start())
+		r.await(10)
+		r.must(r.Process.Signal(syscall.SIGTERM))
+		r.partsWell(0)
+		rows := r.read("run/transitions.csv")
+		if len(rows) <= len(kept) || !strings.HasPrefix(rows, kept) {
+			t.Errorf("the rows went from\n%s\nto\n%s", kept, rows)
+		}
+		kept = rows
+	}
+}
+
 func TestServeOutlivesTheReaderOfItsLog(t *testing.T) {
 	for _, fate := range []string{"closed", "stalled"} {
 		t.Run(fate, func(t *testing.T) {
