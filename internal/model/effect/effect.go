@@ -19,31 +19,31 @@ import (
 // A Finding says what a log shows of one action's effect on one state.
 type Finding string
 
-// The findings. The last three are causes for which an action is unidentified,
+// The findings. The last four are causes for which an action is unidentified,
 // and hold for every state alike.
 const (
 	Seen     Finding = "seen"      // the action's own movement shows in the state
 	NoneSeen Finding = "none_seen" // it has such movement, and the state does not answer
-	Untested Finding = "untested"  // there are too few rows for so many variables
+	Untested Finding = "untested"  // there are too few rows to tell
 
 	Constant Finding = "constant" // it never moves
 	Feedback Finding = "feedback" // it only answers the states and disturbances, but for what may be noise
 	Tied     Finding = "tied"     // it only moves with other actions
+	Faint    Finding = "faint"    // it moves little, and that shows in no state
 )
 
 // Unidentified reports whether the log leaves the effect open.
 func (f Finding) Unidentified() bool {
-	return f == Constant || f == Feedback || f == Tied
+	return f == Constant || f == Feedback || f == Tied || f == Faint
 }
 
 // A Study is the analysis of one log.
 type Study struct {
 	Findings [][]Finding // [action][state]
 	Partner  []int       // [action]: the action that a Tied one is most like
-	Linear   *Linear     // nil if the findings are Untested
+	Linear   *Linear     // nil if there are too few rows for so many variables
 
 	*record
-	Z [][]float64
 }
 
 // Examine studies d, which holds p's variables and at least one transition. It
@@ -74,9 +74,10 @@ func mostRows(variables int) int {
 	return max(800e6/(columns*columns), rowsPerColumn*columns)
 }
 
-// spansEach returns how many spans of each variable's past a regression can afford.
-func (r *record) spansEach() int {
+// spansEach returns how many spans of each variable's past a regression can afford,
+// with so many rows for each column.
+func (r *record) spansEach(rowsEach int) int {
 	variables := len(r.scale)
-	columns := min(max(usualColumns, (1+fewestSpans)*variables), mostColumns, len(r.rows)/rowsPerColumn)
+	columns := min(max(usualColumns, (1+fewestSpans)*variables), mostColumns, len(r.rows)/rowsEach)
 	return max(columns/variables-1, 1)
 }

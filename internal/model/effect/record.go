@@ -21,7 +21,8 @@ type record struct {
 
 	changes []signal  // of each state, to the next row
 	circle  []signal  // the sine and cosine of each angle
-	scale   []float64 // [the states, then the inputs]: the standard deviation; 0 for a constant
+	mean    []float64 // [the states, then the inputs]
+	scale   []float64 // the standard deviation of each; 0 for a constant
 	age     []int     // [transition]: the rows before it in its episode
 	rows    []int     // the transitions that regressions use
 	reach   int       // the rows of the past that are worth reading
@@ -68,7 +69,8 @@ func newRecord(episodes []series.Episode, states, actions, inputs int, isAngle [
 			}
 			r.circle = append(r.circle, sin, cos)
 		}
-		r.scale = append(r.scale, standardise(x))
+		mean, scale := standardise(x)
+		r.mean, r.scale = append(r.mean, mean), append(r.scale, scale)
 		if i < states && r.scale[i] > 0 {
 			floats.Scale(1/r.scale[i], r.changes[i])
 		}
@@ -78,16 +80,16 @@ func newRecord(episodes []series.Episode, states, actions, inputs int, isAngle [
 	return r
 }
 
-// standardise centres and scales x, and returns its standard deviation.
-func standardise(x signal) float64 {
-	mean, deviation := stat.PopMeanStdDev(x, nil)
+// standardise centres and scales x, and returns its mean and standard deviation.
+func standardise(x signal) (mean, deviation float64) {
+	mean, deviation = stat.PopMeanStdDev(x, nil)
 	if !(deviation > 1e-12*math.Abs(mean)) || math.IsInf(deviation, 0) {
 		clear(x)
-		return 0
+		return mean, 0
 	}
 	floats.AddConst(-mean, x)
 	floats.Scale(1/deviation, x)
-	return deviation
+	return mean, deviation
 }
 
 // column returns a function's values at the rows that regressions use.
@@ -99,6 +101,9 @@ func (r *record) column(value func(t int) float64) []float64 {
 	return c
 }
 
+// ones returns the column for a constant.
+func (r *record) ones() [][]float64 { return [][]float64{slices.Repeat([]float64{1}, len(r.rows))} }
+
 // lagged returns a column for each signal, so many rows back. An episode's
 // first row stands in for those before it.
 func (r *record) lagged(signals []signal, lag int) (columns [][]float64) {
@@ -108,9 +113,9 @@ func (r *record) lagged(signals []signal, lag int) (columns [][]float64) {
 	return columns
 }
 
-// smoothed returns a column for each signal: a low-pass filter of the rows before.
-func (r *record) smoothed(signals []signal, constant float64) (columns [][]float64) {
-	filtered := make(signal, len(r.age))
+// smoothed returns a column for each signal: a slow low-pass filter of the rows before.
+func (r *record) smoothed(signals []signal) (columns [][]float64) {
+	filtered, constant := make(signal, len(r.age)), float64(r.reach)/2
 	for _, x := range signals {
 		for t, age := range r.age {
 			if filtered[t] = x[t]; age > 0 {

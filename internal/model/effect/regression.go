@@ -65,23 +65,11 @@ func (r *regression) residuals(columns int) [][]float64 {
 	return left
 }
 
-// explained returns the sum of squares of each target that columns from:to
-// explain and the others cannot.
-func (r *regression) explained(from, to int) []float64 {
-	// The block's weights are these rows of U⁻¹ times the loadings. So what it
-	// alone explains is the projection of the loadings on those rows.
-	n := len(r.columns)
-	rows := mat.DenseCopyOf(r.inverse.SliceTri(from, n)).Slice(0, to-from, 0, n-from)
-	var qr mat.QR
-	var basis, projected mat.Dense
-	qr.Factorize(rows.T())
-	qr.QTo(&basis)
-	projected.Mul(basis.Slice(0, n-from, 0, to-from).T(), r.loadings.Slice(from, n, 0, len(r.targets)))
-	sums := make([]float64, len(r.targets))
-	for j := range sums {
-		sums[j] = squares(mat.Col(nil, j, &projected))
-	}
-	return sums
+// deviation returns the standard error of a prediction from so many leading columns.
+func (r *regression) deviation(target, columns int) float64 {
+	y, loadings := r.targets[target], mat.Col(nil, target, r.loadings)
+	left := max(squares(y)-squares(loadings[:columns]), 0)
+	return math.Sqrt(left / float64(len(y)-columns))
 }
 
 func squares(x []float64) float64 { return floats.Dot(x, x) }

@@ -15,28 +15,41 @@ import (
 // from a long past. Feedback does not bias such a model, and its standard errors
 // grow along whatever the log leaves open.
 type Linear struct {
-	Response [][]float64 // [action][step][state], for each unit of the action; step 0 is one step later
-	Error    [][]float64 // the standard errors of those
-	Residual []float64   // [state]: the RMS error of a prediction
+	response  [][]float64 // [action][step][state], for each unit of the action
+	deviation [][]float64 // the standard errors of those
+	residual  []float64   // [state]: the RMS error of a prediction
 }
+
+// Curve returns one response and its standard errors. Index 0 is one step later.
+func (l *Linear) Curve(action, state int) (response, deviation []float64) {
+	for j := state; j < len(l.response[action]); j += len(l.residual) {
+		response, deviation = append(response, l.response[action][j]), append(deviation, l.deviation[action][j])
+	}
+	return response, deviation
+}
+
+// Rivals reports whether the linear model predicts a state about as well as a
+// model with some RMS error. If not, the plant is too far from linear for its
+// responses to count against that model's.
+func (l *Linear) Rivals(state int, residual float64) bool { return l.residual[state] <= 2*residual }
 
 // responds says which states an action's step moves beyond doubt.
 func (l *Linear) responds(action int) []bool {
-	responds := make([]bool, len(l.Residual))
-	for j, change := range l.Response[action] {
-		if math.Abs(change) > convincing*l.Error[action][j] {
+	responds := make([]bool, len(l.residual))
+	for j, change := range l.response[action] {
+		if math.Abs(change) > convincing*l.deviation[action][j] {
 			responds[j%len(responds)] = true
 		}
 	}
 	return responds
 }
 
-func (r *record) respond(steps int) *Linear {
-	m := r.fitLinear()
+// respond follows a model's responses, and those of others that the log could as well have given.
+func (r *record) respond(m *linear, steps int) *Linear {
 	states := len(r.states)
 	l := &Linear{}
 	for i, miss := range m.misses {
-		l.Residual = append(l.Residual, rms(miss)*r.scale[i])
+		l.residual = append(l.residual, rms(miss)*r.scale[i])
 	}
 	const draws = 32
 	drawn := m.draw(draws)
@@ -59,7 +72,7 @@ func (r *record) respond(steps int) *Linear {
 			const share, errors = 0.8, 1.2816
 			response[j], deviation[j] = unit*response[j], unit*stat.Quantile(share, stat.Empirical, misses, nil)/errors
 		}
-		l.Response, l.Error = append(l.Response, response), append(l.Error, deviation)
+		l.response, l.deviation = append(l.response, response), append(l.deviation, deviation)
 	}
 	return l
 }
@@ -76,9 +89,9 @@ type linear struct {
 
 // fitLinear keeps as many spans as Akaike's criterion asks for.
 func (r *record) fitLinear() *linear {
-	m := &linear{variables: len(r.scale), spans: spans(min(r.spansEach(), 64), r.reach)}
+	m := &linear{variables: len(r.scale), spans: spans(min(r.spansEach(rowsPerColumn), 64), r.reach)}
 	columns := make([][]float64, 1+len(m.spans)*m.variables)
-	columns[0] = r.column(func(int) float64 { return 1 })
+	columns[0] = r.ones()[0]
 	for v, x := range slices.Concat(r.states, r.actions, r.disturbances) {
 		for i, column := range r.past(x, m.spans) {
 			columns[1+i*m.variables+v] = column

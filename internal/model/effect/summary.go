@@ -16,15 +16,16 @@ const FewestSteps, MostSteps = 20, 400
 // A Curve is a model's response of one state to a step in one action, for each
 // unit of that step. Index 0 is one step later.
 type Curve struct {
-	Mean     []float64
-	Variance []float64 // among the model's members, and among operating points
+	Mean   []float64
+	Doubt  []float64 // the variance among the model's members
+	Spread []float64 // the variance among operating points, and between a step up and one down
 }
 
 // Describe sums up a model's curve, which is as long as the study's responses.
 // The residual is the RMS error of the model's predictions of that state.
 func (s *Study) Describe(p *problem.Problem, action, state int, c Curve, residual float64) Effect {
 	f := s.Findings[action][state]
-	e := Effect{Action: p.Actions[action].Name, State: p.States[state].Name, Finding: f, Identified: f == Seen || f == NoneSeen}
+	e := Effect{Action: p.Actions[action].Name, State: p.States[state].Name, Identified: f == Seen || f == NoneSeen}
 	for _, steps := range slices.Compact([]int{5, 20, len(c.Mean)}) {
 		point := Point{Steps: steps, Change: c.Mean[steps-1]}
 		if e.Identified {
@@ -32,6 +33,10 @@ func (s *Study) Describe(p *problem.Problem, action, state int, c Curve, residua
 		}
 		e.Response = append(e.Response, point)
 	}
+	if f == NoneSeen && s.shows(action, state, c, e.Response) {
+		f = Seen
+	}
+	e.Finding = f
 	switch {
 	case f == Seen:
 		e.DeadTime, e.Settling = timing(c.Mean)
@@ -44,17 +49,36 @@ func (s *Study) Describe(p *problem.Problem, action, state int, c Curve, residua
 	return e
 }
 
+// shows reports whether a model has found an effect that least squares could not
+// be sure of: a sizeable one whose interval leaves out zero, or a large one whose
+// sign varies, and on which the members agree.
+func (s *Study) shows(action, state int, c Curve, points []Point) bool {
+	const sizeable, large = 0.1, 0.25 // standard deviations of the state, for one of the action
+	unit := s.scale[state] / s.scale[len(s.states)+action]
+	if unit == 0 {
+		return false
+	}
+	for k, mean := range c.Mean[:FewestSteps] {
+		if math.Sqrt(mean*mean+c.Spread[k]) > max(large*unit, convincing*math.Sqrt(c.Doubt[k])) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(points, func(at Point) bool {
+		return at.Interval != nil && at.Interval[0]*at.Interval[1] > 0 && math.Abs(at.Change) > sizeable*unit
+	})
+}
+
 // interval bounds a curve at index k. Members that share their data share its
 // errors, so their spread is not enough. The linear model adds the standard error
 // that the data warrants and, where it predicts about as well, a second opinion.
 func (s *Study) interval(action, state, k int, c Curve, residual float64) *[2]float64 {
-	const normal90, rival = 1.645, 2
+	const normal90 = 1.645
 	j := k*len(s.states) + state
-	second, deviation := s.Linear.Response[action][j], s.Linear.Error[action][j]
-	if worse := s.Linear.Residual[state] / residual; worse > rival {
-		second, deviation = c.Mean[k], deviation/worse
+	second, deviation := s.Linear.response[action][j], s.Linear.deviation[action][j]
+	if !s.Linear.Rivals(state, residual) {
+		second, deviation = c.Mean[k], deviation*residual/s.Linear.residual[state]
 	}
-	half := normal90 * math.Sqrt(c.Variance[k]+deviation*deviation)
+	half := normal90 * math.Sqrt(c.Doubt[k]+c.Spread[k]+deviation*deviation)
 	low, high := min(c.Mean[k]-half, second-normal90*deviation), max(c.Mean[k]+half, second+normal90*deviation)
 	if !(high-low < math.MaxFloat64) {
 		return nil

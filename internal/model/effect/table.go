@@ -52,10 +52,15 @@ func (t Table) blind(p *problem.Problem) (states []string) {
 			return (state == "" || e.State == state) && slices.Contains(findings, e.Finding)
 		})
 	}
-	if t == nil || none("", Constant, Feedback, Tied) && !none("", Seen, Untested) {
+	if t == nil || none("", Constant, Feedback, Tied, Faint) && !none("", Seen, Untested) {
 		return nil
 	}
-	return slices.DeleteFunc(controlled(p), func(state string) bool { return !none(state, Seen, Untested) })
+	for _, state := range controlled(p) {
+		if none(state, Seen, Untested) {
+			states = append(states, state)
+		}
+	}
+	return states
 }
 
 // controlled returns the states that p's reward, limits and ending name. With no
@@ -97,7 +102,9 @@ func (t Table) Gap(p *problem.Problem) string {
 		case Constant:
 			causes = append(causes, e.Action+" never moves")
 		case Feedback:
-			causes = append(causes, e.Action+" has no movement of its own that shows in a state, as under a controller")
+			causes = append(causes, e.Action+" merely follows the state, as under a controller")
+		case Faint:
+			causes = append(causes, e.Action+" moves so little that it may be noise, and shows in no state")
 		case Tied:
 			causes = append(causes, e.Action+" only moves with "+e.With)
 		}

@@ -62,9 +62,10 @@ type StepResponse struct {
 	Members [][]float64 // [member][step]
 }
 
-// StepResponses returns each state's response to an action, as Effects describes it.
-func (m *Model) StepResponses(action, steps int) []StepResponse {
-	return m.operatingPoints(m.data).stepResponse(action, steps)
+// StepResponses returns each state's response to an action, in the conditions
+// that are typical of d. Effects sums up those of the training data.
+func (m *Model) StepResponses(d *series.Data, action, steps int) []StepResponse {
+	return m.operatingPoints(d).stepResponse(action, steps)
 }
 
 // operating holds the conditions in which step responses are taken: a few typical
@@ -159,7 +160,7 @@ func (o *operating) stepResponse(action, steps int) []StepResponse {
 					points.add(slope(l, l+1, held[l][i].Mean[j], held[l+1][i].Mean[j]))
 				}
 			}
-			r.Mean, r.Variance = append(r.Mean, members.mean), append(r.Variance, members.variance()+points.variance())
+			r.Mean, r.Doubt, r.Spread = append(r.Mean, members.mean), append(r.Doubt, members.variance()), append(r.Spread, points.variance())
 		}
 	}
 	return responses

@@ -59,6 +59,7 @@ func blank(p *problem.Problem, memory Memory, t Training) *Model {
 	kept := &problem.Problem{
 		Step: p.Step, States: slices.Clone(p.States), Actions: slices.Clone(p.Actions),
 		Disturbances: p.Disturbances, Log: p.Log, Model: p.Model,
+		Planner: problem.Planner{Horizon: p.Planner.Horizon}, // at which eval scores
 	}
 	kept.Model.History = memory.Window
 	var isAngle []bool
