@@ -14,8 +14,14 @@ const (
 	// Sites that lie on one another never come apart, so the work of building, in
 	// sites tested against a square, has a limit. Past it the lists stay longer.
 	workPerSite = 2000
-	leastWork   = 20_000
-	mostWork    = 10_000_000
+	leastWork   = 100_000
+	mostWork    = 50_000_000
+	squareWork  = 40 // what a square counts for besides, which also bounds the memory
+
+	// Past this much work, a square that is clear of the sites keeps a long list.
+	// Otherwise those far from a very long path would use up all of it.
+	earlyWork = 2_000_000
+	longList  = 256
 )
 
 // A square is a cell that may yet be divided.
@@ -39,14 +45,17 @@ func New(sites []Site) *Index {
 	}
 	width := ix.placeRoot()
 	p := pruner{sites: sites, slack: 1e-14 * (width + math.Abs(ix.x) + math.Abs(ix.y))}
-	budget := min(leastWork+workPerSite*len(sites), mostWork)
+	work, budget := 0, min(leastWork+workPerSite*len(sites), mostWork)
 	squares := []square{{x: ix.x, y: ix.y, sites: slices.Clone(ix.lists)}}
 	for level := 0; len(squares) > 0; level++ {
 		var smaller []square
 		for _, q := range squares {
-			last := len(q.sites) <= fewSites || width*sharpness <= q.distance || level == levels || budget <= 0
+			apart := width <= q.distance
+			last := len(q.sites) <= fewSites || width*sharpness <= q.distance || level == levels ||
+				work > budget || work > earlyWork && apart && len(q.sites) > longList
 			stretch := sites[q.sites[0] : q.sites[len(q.sites)-1]+1]
-			if len(q.sites) > 1 && (last || len(stretch) <= shortStretch || width <= q.distance) && inOrder(stretch, corners(q.x, q.y, width)) {
+			unbroken := len(stretch) > 1 && len(stretch) <= 4*len(q.sites) // or nearly
+			if unbroken && (last || len(stretch) <= shortStretch || apart) && inOrder(stretch, corners(q.x, q.y, width)) {
 				ix.cells[q.cell] = cell{q.sites[0], -int32(len(stretch))}
 				continue
 			}
@@ -58,7 +67,7 @@ func New(sites []Site) *Index {
 				ix.lists = append(ix.lists, q.sites...)
 				continue
 			}
-			budget -= 4 * len(q.sites)
+			work += 4 * (squareWork + len(q.sites))
 			ix.cells[q.cell].first = int32(len(ix.cells))
 			for _, c := range corners(q.x, q.y, width/2) {
 				child := square{cell: int32(len(ix.cells)), x: c.x, y: c.y}
