@@ -104,7 +104,8 @@ func (m *Model) Save(path string) error {
 	return model.Save(path)
 }
 
-// History returns the number of rows that a prediction reads.
+// History returns the number of rows that a prediction reads. A latent state
+// and dead times can make that far more than the problem's model.history.
 func (m *Model) History() int {
 	model, err := m.inner()
 	if err != nil {

@@ -3,11 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/control/assess"
 	"github.com/wary/wary/internal/input/logs"
@@ -19,7 +20,8 @@ func init() { commands = append(commands, evalCommand) }
 
 type evalFlags struct {
 	shared
-	rows span
+	rows     span
+	horizons []int
 }
 
 func evalCommand() *cobra.Command {
@@ -28,13 +30,14 @@ func evalCommand() *cobra.Command {
 		Use:   "eval MODEL LOG...",
 		Short: "Say how far the model can be trusted",
 		Example: `  wary eval oven.safetensors tuesday.csv
-  wary eval oven.safetensors oven.csv --rows 3000: --json`,
+  wary eval oven.safetensors oven.csv --rows 3000: --horizons 1,20,96 --json`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0], args[1:]) },
 	}
 	f.add(c, "seed", "workers", "json", "set", "column")
 	c.Flags().Lookup("seed").Hidden = true // the scores do not depend on it
 	c.Flags().Var(&f.rows, "rows", "score data rows A up to B of each log, counted from 0; earlier rows serve as history")
+	c.Flags().IntSliceVar(&f.horizons, "horizons", nil, "score at these `STEPS` ahead, as in 1,20,96 (default: 1, 20 and planner.horizon)")
 	return c
 }
 
@@ -52,6 +55,11 @@ func (s *shared) loadForLogs(path string) (*ensemble.Model, *problem.Problem, er
 }
 
 func (f *evalFlags) run(ctx context.Context, model string, paths []string) error {
+	for _, k := range f.horizons {
+		if k < 1 || k > assess.MaxHorizon {
+			return bad.Input("--horizons: %d is not from 1 to %d steps; the free run looks further", k, assess.MaxHorizon)
+		}
+	}
 	m, p, err := f.loadForLogs(model)
 	if err != nil {
 		return err
@@ -60,7 +68,7 @@ func (f *evalFlags) run(ctx context.Context, model string, paths []string) error
 	if err != nil {
 		return err
 	}
-	r, log, err := assess.Logs(ctx, m, p, paths, logs.Options{From: f.rows.from, To: f.rows.to, Columns: columns}, pool.New(f.workers))
+	r, log, err := assess.Logs(ctx, m, p, paths, logs.Options{From: f.rows.from, To: f.rows.to, Columns: columns}, pool.New(f.workers), f.horizons...)
 	if err != nil {
 		return err
 	}
@@ -71,25 +79,39 @@ func (f *evalFlags) run(ctx context.Context, model string, paths []string) error
 	if f.json {
 		return printJSON(r)
 	}
-	return printScores(r)
+	var b strings.Builder
+	writeEffects(&b, r.Identification)
+	writeTable(&b, r.Table())
+	fmt.Fprintf(&b, "\n%s of the rows are novel: unlike those that the model trained on.\n", r.Novel.Percent())
+	if r.Feedback && !r.Unidentified() {
+		fmt.Fprintln(&b, assess.FeedbackNote)
+	}
+	if r.Finding != "" {
+		fmt.Fprintln(&b, r.Finding)
+	}
+	_, err = fmt.Println(b.String() + r.Verdict)
+	return err
 }
 
-func printScores(r *assess.Report) error {
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(w, "state\tahead\tmodel RMSE\tlinear RMSE\thold RMSE\tin 90% band")
-	for _, s := range r.States {
-		name := s.Name
-		if s.Unit != "" {
-			name += " (" + s.Unit + ")"
-		}
-		line := func(ahead string, at func(assess.Curve) assess.Number) {
-			fmt.Fprintf(w, "%s\t%s\t%v\t%v\t%v\t%s\n", name, ahead, at(s.RMSE), at(s.Linear), at(s.Hold), at(s.Coverage).Percent())
-			name = ""
-		}
-		line("1 step", func(c assess.Curve) assess.Number { return c.Ahead[0] })
-		line(fmt.Sprint(assess.Horizon, " steps"), func(c assess.Curve) assess.Number { return c.Ahead[assess.Horizon-1] })
-		line("free run", func(c assess.Curve) assess.Number { return c.Free })
+// writeEffects writes a model's effects, if it has any, and then an empty line.
+func writeEffects(b *strings.Builder, id assess.Identification) {
+	const most = 40
+	rows := assess.EffectsTable(id.Effects, most)
+	if rows == nil {
+		return
 	}
-	fmt.Fprintf(w, "\n%s of the rows are novel: unlike those that the model trained on.\n%s\n", r.Novel.Percent(), r.Verdict)
-	return w.Flush()
+	fmt.Fprintln(b, assess.EffectsCaption+":")
+	writeTable(b, rows)
+	if left := len(id.Effects) - most; left > 0 {
+		fmt.Fprintf(b, "and %d more, which --json lists\n", left)
+	}
+	fmt.Fprintln(b)
+}
+
+func writeTable(b *strings.Builder, rows [][]string) {
+	w := tabwriter.NewWriter(b, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush() // a Builder cannot fail
 }

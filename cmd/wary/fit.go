@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/control/assess"
 	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/internal/model/ensemble"
@@ -51,9 +53,11 @@ type fitSummary struct {
 	Transitions int      `json:"transitions"`
 	Step        *float64 `json:"step"`
 	Members     int      `json:"members"`
-	History     int      `json:"history"`
+	History     int      `json:"history"` // rows in the window
+	Memory      string   `json:"memory"`
 	Sample      int      `json:"sample"` // transitions kept in the file
 	Seconds     float64  `json:"seconds"`
+	assess.Identification
 }
 
 func (f *fitFlags) run(ctx context.Context, args []string) error {
@@ -103,24 +107,37 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 
 	s := fitSummary{
 		Model: f.out, Episodes: len(log.Origins), Transitions: log.Data.Len(),
-		Members: m.Members(), History: m.History(), Sample: m.Sample().Len(), Seconds: time.Since(began).Seconds(),
+		Members: m.Members(), Sample: m.Sample().Len(), Seconds: time.Since(began).Seconds(),
+		History: m.Memory().Window, Memory: m.Memory().Describe(slices.Concat(p.ActionNames(), p.DisturbanceNames())),
+		Identification: assess.Identify(m, p),
 	}
 	if p.Step > 0 {
 		s.Step = &p.Step
 	}
 	console.note("The model file holds a sample of the rows (%d transitions), so share it as you would the logs.", s.Sample)
-	if p.Model.History == 0 && s.History == ensemble.LongestAuto {
-		console.note("It chose the longest history that it tries, %d rows. If the plant's dead time is longer, set model.history and planner.horizon past it.", s.History)
-	}
 	if f.json {
-		return printJSON(s)
+		err = printJSON(s)
+	} else {
+		err = printFit(s, p.Model.History == 0)
 	}
+	if s.Finding != "" {
+		console.warn(m.Effects().Finding(p))
+	}
+	if s.Unidentified() {
+		console.note("wary will not control the plant with this model, unless planner.allow_unidentified is true.")
+	}
+	return err
+}
+
+func printFit(s fitSummary, chosen bool) error {
 	how := "as set"
-	if p.Model.History == 0 {
+	if chosen {
 		how = "chosen on held-out rows"
 	}
-	_, err = fmt.Printf("Wrote %s: %s fitted to %d transitions in %.1f s, with history %d (%s).\n",
-		s.Model, counted(s.Members, "member"), s.Transitions, s.Seconds, s.History, how)
+	var b strings.Builder
+	writeEffects(&b, s.Identification)
+	_, err := fmt.Printf("%sWrote %s: %s fitted to %d transitions in %.1f s, with history %d (%s).\nIt reads %s.\n",
+		&b, s.Model, counted(s.Members, "member"), s.Transitions, s.Seconds, s.History, how, s.Memory)
 	return err
 }
 

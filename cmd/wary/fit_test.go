@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/wary/wary/internal/input/process"
 	"github.com/wary/wary/problem"
 )
 
@@ -77,6 +80,7 @@ func TestCommandsOnLogs(t *testing.T) {
 			"fit heater.toml heater.csv --out nowhere/m":     "cannot write in nowhere",
 			"fit heater.toml heater.csv --out m2 --rows :10": "at least",
 			"eval heater.csv m":                              "heater.csv",
+			"eval m heater.csv --horizons 1,0":               "--horizons: 0",
 			"eval m heater.csv --set step=1":                 "the model's is 2 s",
 			"eval m heater.csv --column T=outlet":            `no column "outlet"`,
 			"predict m heater.csv":                           "--from",
@@ -101,6 +105,40 @@ func TestInitPrintsProblemsThatParse(t *testing.T) {
 		out, _ := execute(t, dir, 0, strings.Fields("init "+line)...)
 		if p, err := problem.Parse(line, []byte(out)); err != nil || p.Step != step || out[0] != '#' {
 			t.Errorf("init %s: %v\n%s", line, err, out)
+		}
+	}
+}
+
+// A log made under a controller, with nothing else to move the action.
+func TestEveryCommandRepeatsTheFinding(t *testing.T) {
+	t.Parallel()
+	dir, plant := t.TempDir(), process.Level
+	var log bytes.Buffer
+	if err := errors.Join(
+		plant.WriteCSV(&log, plant.Log(process.Noisy, 0, 400)),
+		os.WriteFile(filepath.Join(dir, "log.csv"), log.Bytes(), 0o644),
+		os.WriteFile(filepath.Join(dir, "level.toml"), []byte(plant.File()), 0o644),
+	); err != nil {
+		t.Fatal(err)
+	}
+	check := func(what, text string) {
+		t.Helper()
+		if !strings.Contains(text, "effect on L: pump merely follows the state") || !strings.Contains(text, "learn.dither = {pump = 2}") || strings.Contains(text, "Trust") {
+			t.Errorf("%s says:\n%.2000s", what, text)
+		}
+	}
+	for _, line := range []string{
+		"fit level.toml log.csv --out m " + strings.Join(tinyModel, " "),
+		"eval m log.csv", "eval m log.csv --json", "simulate level.toml --model m log.csv --from 50 --steps 3 --out rehearsal",
+	} {
+		out, notes := execute(t, dir, 0, strings.Fields(line)...)
+		check(line, out+notes)
+	}
+	execute(t, dir, 0, "report", "m", "log.csv")
+	for _, name := range []string{"m.html", "rehearsal/report.html"} {
+		page, _ := os.ReadFile(filepath.Join(dir, name))
+		if check(name, string(page)); !bytes.Contains(page, []byte("verdict poor")) {
+			t.Errorf("%s is not red", name)
 		}
 	}
 }

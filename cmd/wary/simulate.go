@@ -115,6 +115,12 @@ func printRehearsal(r *rehearse.Report) error {
 		fmt.Fprintf(w, "The fallback acted at %s.\n", counted(r.Fallbacks, "step"))
 	}
 	fmt.Fprintln(w, describeNovelty(r))
+	if r.Finding != "" {
+		fmt.Fprintln(w, r.Finding)
+	}
+	if r.Unidentified() {
+		fmt.Fprintln(w, "So this rehearsal says nothing of the plant: the member that plays it knows no more than the planner.")
+	}
 	return w.Flush()
 }
 

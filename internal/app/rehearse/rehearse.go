@@ -111,6 +111,7 @@ func adapt(p problem.Problem, m *ensemble.Model, steps int) (*problem.Problem, e
 	p.Learn.Random = p.Learn.Random || p.Learn.Base == nil && (p.Plant.Task != "" || p.Plant.Gym != "")
 	p.Plant = problem.Plant{EpisodeSteps: steps}
 	p.Model.Members = m.Members() - 1
+	p.Planner.AllowUnidentified = true // no plant is at risk, and the report has the finding
 	p.Learn.Steps, p.Learn.RetrainEvery, p.Learn.Background = 0, new(0), new(false)
 	return p.Complete()
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/control/assess"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
@@ -23,6 +24,8 @@ type Report struct {
 	Violations []wary.Violation `json:"violations"`
 	NovelSteps int              `json:"novel_steps"`
 	Novel      []Stretch        `json:"novel"`
+
+	assess.Identification
 }
 
 // A Course says where a variable went.
@@ -62,7 +65,7 @@ type Stretch struct {
 }
 
 func newReport(p *problem.Problem, m *ensemble.Model, s *script) (*Report, error) {
-	r := &Report{Violations: []wary.Violation{}, Novel: []Stretch{}}
+	r := &Report{Violations: []wary.Violation{}, Novel: []Stretch{}, Identification: assess.Identify(m, p)}
 	for _, name := range p.StateNames() {
 		r.States = append(r.States, Course{Name: name})
 	}

@@ -99,7 +99,6 @@ func (s *script) fromProblem(p *problem.Problem) error {
 }
 
 func (s *script) fromLog(p *problem.Problem, o *Options) error {
-	const enough = 64 // the longest history
 	l, err := logs.Read(p, []string{o.Log}, logs.Options{Columns: o.Columns, Anchor: o.From, Fitted: true})
 	if err != nil {
 		return err
@@ -112,7 +111,7 @@ func (s *script) fromLog(p *problem.Problem, o *Options) error {
 		return err
 	}
 	d, origin := &l.Data, l.Origins[e]
-	before := d.Slice(e, max(t-enough, 0), t)
+	before := d.Slice(e, max(t-ensemble.MaxHistory, 0), t)
 	if s.past = (ensemble.Window{State: before.State, Input: before.Input}); t == 0 {
 		s.past = ensemble.Window{State: slices.Repeat(d.State(e, 0), 2), Input: d.Input(e, 0)}
 	}

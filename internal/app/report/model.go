@@ -25,10 +25,11 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 	} else {
 		t.data, source = &log.Data, sources(log)
 	}
+	inputs := slices.Concat(m.Problem().ActionNames(), m.Problem().DisturbanceNames())
 	p := page{
 		Kind: "model", Title: baseName(path), Verdict: t.verdict(), Figures: t.figures(),
-		About: fmt.Sprintf("%s · history of %s · trained on %s · judged on %s",
-			counted(m.Members(), "member"), counted(m.History(), "row"), counted(m.Training().Rows, "transition"), source),
+		About: fmt.Sprintf("%s · reads %s · trained on %s · judged on %s",
+			counted(m.Members(), "member"), m.Memory().Describe(inputs), counted(m.Training().Rows, "transition"), source),
 	}
 	if log == nil {
 		p.Verdict.doubt("No log was given, so these are the model's own training rows, which flatter it. Name a log that it has not seen.")
@@ -37,7 +38,7 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 	}
 	if t.data.Len() > 0 {
 		t.forecast()
-		p.add(t.shortRuns(), t.freeRun(), t.errors(), t.calibration(), t.uncertainty(), t.stepResponses())
+		p.add(t.stepResponses(), t.shortRuns(), t.freeRun(), t.errors(), t.calibration(), t.uncertainty())
 	}
 	if log != nil {
 		p.add(section{Title: "What was read", Listing: strings.Join(append([]string{log.Summary()}, log.Warnings...), "\n")})
@@ -69,7 +70,9 @@ type trial struct {
 }
 
 // firstRow returns an episode's first row with a full history, if it has one to spare.
-func (t *trial) firstRow(episode int) int { return min(t.model.History()-1, t.data.Steps(episode)/2) }
+func (t *trial) firstRow(episode int) int {
+	return min(t.model.Memory().Lead(), t.data.Steps(episode)/2)
+}
 
 // forecast looks ahead from about a thousand rows, evenly spaced.
 func (t *trial) forecast() {
@@ -92,11 +95,20 @@ func (t *trial) verdict() verdict {
 	v := verdict{Tone: good, Headline: strings.TrimSuffix(headline, ".") + "."}
 	if t.scores.Trusted == 0 {
 		v.Tone = poor
-	} else if t.scores.Trusted < assess.Horizon {
+	} else if t.scores.Trusted < t.scores.Furthest() {
 		v.Tone = mixed
 	}
 	if caveat, ok := strings.CutPrefix(t.scores.Verdict, headline+"; "); ok {
 		v.doubt("But %s", caveat)
+	}
+	if t.scores.Finding != "" {
+		v.doubt("%s", t.scores.Finding)
+	}
+	if t.scores.Unidentified() {
+		return v
+	}
+	if t.scores.Feedback {
+		v.say("%s", assess.FeedbackNote)
 	}
 	ahead, linear, hold := t.furthest(), 0, 0
 	for _, s := range t.scores.States {
@@ -120,9 +132,12 @@ func (t *trial) verdict() verdict {
 	return v
 }
 
-// furthest returns the most steps ahead that were scored.
+// furthest returns the most steps ahead at which a score says how good the model is.
 func (t *trial) furthest() int {
-	k := assess.Horizon
+	if t.scores.Feedback {
+		return 1
+	}
+	k := t.scores.Furthest()
 	for k > 1 && !t.scores.States[0].Hold.Ahead[k-1].Defined() {
 		k--
 	}
@@ -197,34 +212,28 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 
 var stepsAhead = chart.Axis{Label: "steps ahead", Whole: true}
 
-// byHorizon draws a value of each step ahead, which it counts from 0.
-func byHorizon(name, class string, value func(k int) float64) chart.Series {
-	return clock{perStep: 1}.curve(1, assess.Horizon+1, func(k int) float64 { return value(k - 1) }).Series(name, chart.Line, class)
+// byHorizon draws a value of each of so many steps ahead, which it counts from 0.
+func byHorizon(name, class string, steps int, value func(k int) float64) chart.Series {
+	return clock{perStep: 1}.curve(1, steps+1, func(k int) float64 { return value(k - 1) }).Series(name, chart.Line, class)
 }
 
 func scoreCurve(name, class string, c assess.Curve, factor float64) chart.Series {
-	return byHorizon(name, class, func(k int) float64 { return factor * float64(c.Ahead[k]) })
+	return byHorizon(name, class, len(c.Ahead), func(k int) float64 { return factor * float64(c.Ahead[k]) })
 }
 
 func (t *trial) errors() section {
+	drawn := *t.scores
+	drawn.States = shown(drawn.States)
 	out := section{
 		Title: "Error by horizon", Text: "Root mean square error, beside a linear model of the same training rows, and beside holding the last value.",
-		Table: [][]string{{"state", "ahead", "model", "linear", "hold", "in 90% band"}}, Tall: t.data.States == 1,
+		Table: drawn.Table(), Tall: t.data.States == 1,
 	}
-	for _, s := range shown(t.scores.States) {
+	for _, s := range drawn.States {
 		c := chart.Chart{X: stepsAhead, Y: chart.Axis{Label: "RMSE of " + withUnit(s.Name, s.Unit), Log: true}}
 		c.Add(scoreCurve("hold", "grey dashed", s.Hold, 1))
 		c.Add(scoreCurve("linear", "orange", s.Linear, 1))
 		c.Add(scoreCurve("model", "blue bold", s.RMSE, 1))
 		out.Charts = append(out.Charts, c)
-
-		row := func(name, ahead string, at func(assess.Curve) assess.Number) {
-			cell := func(c assess.Curve) string { return number(float64(at(c))) }
-			out.Table = append(out.Table, []string{name, ahead, cell(s.RMSE), cell(s.Linear), cell(s.Hold), at(s.Coverage).Percent()})
-		}
-		row(withUnit(s.Name, s.Unit), "1", func(c assess.Curve) assess.Number { return c.Ahead[0] })
-		row("", fmt.Sprint(assess.Horizon), func(c assess.Curve) assess.Number { return c.Ahead[assess.Horizon-1] })
-		row("", "free", func(c assess.Curve) assess.Number { return c.Free })
 	}
 	return out
 }
@@ -276,8 +285,8 @@ func (t *trial) uncertainty() section {
 			}
 		}
 		c := chart.Chart{X: stepsAhead, Y: chart.Axis{Label: "s.d. of " + withUnit(state.Name, state.Unit), Include: []float64{0}}}
-		c.Add(byHorizon("epistemic", "orange bold", deviation(func(f *ensemble.Forecast) []float64 { return f.Epistemic })))
-		c.Add(byHorizon("aleatoric", "blue bold", deviation(func(f *ensemble.Forecast) []float64 { return f.Aleatoric })))
+		c.Add(byHorizon("epistemic", "orange bold", assess.Horizon, deviation(func(f *ensemble.Forecast) []float64 { return f.Epistemic })))
+		c.Add(byHorizon("aleatoric", "blue bold", assess.Horizon, deviation(func(f *ensemble.Forecast) []float64 { return f.Aleatoric })))
 		out.Charts = append(out.Charts, c)
 	}
 	return out

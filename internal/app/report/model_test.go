@@ -35,11 +35,9 @@ func TestModelCharts(t *testing.T) {
 		}
 	}
 
-	from := d.Input(0, trial.typicalRow())[0]
-	size, responses := trial.stepTo(0, from)-from, trial.stepResponses().Charts[0].Series
-	near("the step", math.Abs(size), 0.5, 0.01)
+	mean := trial.stepResponses().Charts[0].Series[m.Members()]
 	for k, want := range map[int]float64{0: 0, 1: 1, 2: 1.5, 40: 2} {
-		near("the response", responses[len(responses)-1].Y[k]/size, want, 0.25)
+		near("the response", mean.Y[k], want, 0.25)
 	}
 	near("the noise", trial.uncertainty().Charts[0].Series[1].Y[0], 0.05, 0.025)
 	near("the share inside a 50% band", trial.calibration().Charts[1].Series[0].Y[25], 50, 20)

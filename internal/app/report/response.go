@@ -2,55 +2,50 @@ package report
 
 import (
 	"fmt"
-	"math"
-	"slices"
-	"strings"
 
 	"github.com/wary/wary/internal/base/chart"
-	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/control/assess"
+	"github.com/wary/wary/internal/model/effect"
 	"github.com/wary/wary/internal/model/ensemble"
 )
 
-// stepResponses draws what a step in each action adds to each state: a forecast
-// with the step, less one with every input held.
+// stepResponses draws what a step in each action adds to each state, over the table of effects.
 func (t *trial) stepResponses() section {
-	const steps, mostCharts = 2 * assess.Horizon, 36
-	p, row := t.model.Problem(), t.typicalRow()
-	input := t.data.Input(t.longest, row)
-	held := t.hold(row, input, steps)
-	clock := newClock("time after the step", p.Step, steps)
+	const mostCharts, mostEffects = 36, 120
+	p, effects, sample := t.model.Problem(), t.model.Effects(), t.model.Sample()
 	out := section{
-		Title: "Response to a step in each action",
-		Text:  "From a typical row, one action takes a step and the other inputs are held. Each line is the change from holding them all. Check its sign, size and delay against what you know of the plant.",
+		Title: "Response to a step in each action", Table: assess.EffectsTable(effects, mostEffects),
+		Text: "The change in each state for each unit of a step in one action, with the other inputs held, at typical rows of the training data. " +
+			"Check its sign, size and delay against what you know of the plant.",
+	}
+	if effects != nil {
+		out.Text += " Members can agree and all be wrong, so the 90% intervals, in brackets below, also count what the data leaves open."
 	}
 	actions := shown(p.Actions)
 	states := p.States[:min(len(p.States), mostCharts/max(len(actions), 1))]
 	if len(actions) < len(p.Actions) || len(states) < len(p.States) {
 		out.Text += fmt.Sprintf(" Only the first %s and %s are drawn.", counted(len(actions), "action"), counted(len(states), "state"))
 	}
+	if len(effects) > mostEffects {
+		out.Text += fmt.Sprintf(" The table has %d of the %s effects.", mostEffects, thousands(len(effects)))
+	}
+	steps := stepsToDraw(effects)
+	clock := newClock("time after the step", p.Step, steps)
 	for a, action := range actions {
-		moved := slices.Clone(input)
-		if moved[a] = t.stepTo(a, input[a]); moved[a] == input[a] {
+		if low, high := t.model.Seen(len(p.States) + a); low == high {
 			out.Text += fmt.Sprintf(" %s never changed in training, so the model cannot know its effect.", action.Name)
 			continue
 		}
-		stepped := t.hold(row, moved, steps)
-		for s, state := range states {
-			change := func(with, without []float64) *chart.Trace {
-				return clock.curve(0, steps+1, func(k int) float64 {
-					if k == 0 {
-						return 0
-					}
-					return with[(k-1)*len(p.States)+s] - without[(k-1)*len(p.States)+s]
-				})
+		for s, response := range t.model.StepResponses(sample, a, steps)[:len(states)] {
+			var e effect.Effect
+			if effects != nil {
+				e = effects[a*len(p.States)+s]
 			}
-			label := fmt.Sprintf("change in %s as %s goes from %s to %s %s", withUnit(state.Name, state.Unit), action.Name, number(input[a]), number(moved[a]), action.Unit)
-			c := chart.Chart{X: clock.Axis, Y: chart.Axis{Label: strings.TrimSpace(label)}}
-			for i := range min(t.model.Members(), mostMembers) {
-				c.Add(change(stepped.Members[i], held.Members[i]).Series("members", chart.Line, "orange thin"))
+			c := responseChart(clock, response, e)
+			c.Y.Label = fmt.Sprintf("%s per unit of %s", withUnit(states[s].Name, states[s].Unit), withUnit(action.Name, action.Unit))
+			if e.Finding.Unidentified() {
+				c.Y.Label += ": not identified"
 			}
-			c.Add(change(stepped.Mean, held.Mean).Series("mean", chart.Line, "blue bold"))
 			out.Charts = append(out.Charts, c)
 		}
 	}
@@ -58,47 +53,37 @@ func (t *trial) stepResponses() section {
 	return out
 }
 
-// typicalRow returns the row of the longest episode that is nearest its mean state.
-func (t *trial) typicalRow() int {
-	d, e, first := t.data, t.longest, t.firstRow(t.longest)
-	centre := make([]mean, d.States)
-	for i, v := range d.Episodes[e].State {
-		centre[i%d.States].add(v)
-	}
-	best, nearest := first, math.Inf(1)
-	for row := first; row < d.Steps(e); row++ {
-		var distance float64
-		for s, v := range d.State(e, row) {
-			distance += math.Abs(v-centre[s].value()) / t.model.Scale(s)
-		}
-		if distance < nearest {
-			best, nearest = row, distance
+// stepsToDraw returns enough steps to show each response start and, if it does, settle.
+func stepsToDraw(effects effect.Table) int {
+	steps := 2 * assess.Horizon
+	for _, e := range effects {
+		if e.Settling != nil {
+			steps = max(steps, *e.Settling*5/4)
+		} else if e.DeadTime != nil {
+			steps = max(steps, 2**e.DeadTime)
 		}
 	}
-	return best
+	return min(steps, effect.MostSteps)
 }
 
-// stepTo moves an action a quarter of its range in training, towards the middle
-// or, if it has a list of values, to the nearest on that side.
-func (t *trial) stepTo(action int, from float64) float64 {
-	low, high := t.model.Seen(t.data.States + action)
-	size := math.Copysign((high-low)/4, (low+high)/2-from)
-	to, nearest := from+size, math.Inf(1)
-	for _, v := range t.model.Problem().Actions[action].Values {
-		if distance := math.Abs(v - from); (v-from)*size > 0 && distance < nearest {
-			to, nearest = v, distance
+func responseChart(clock clock, r ensemble.StepResponse, e effect.Effect) chart.Chart {
+	fromZero := func(path []float64) *chart.Trace {
+		path = append([]float64{0}, path...)
+		return clock.curve(0, len(path), func(k int) float64 { return path[k] })
+	}
+	c := chart.Chart{X: clock.Axis}
+	for _, path := range r.Members[:min(len(r.Members), mostMembers)] {
+		c.Add(fromZero(path).Series("members", chart.Line, "orange thin"))
+	}
+	class := "blue bold"
+	if e.Finding.Unidentified() {
+		class = "grey dashed"
+	}
+	c.Add(fromZero(r.Mean).Series("mean", chart.Line, class))
+	for _, at := range e.Response {
+		if x := clock.at(at.Steps); at.Interval != nil && at.Steps <= len(r.Mean) {
+			c.Add(chart.Series{Name: "90% interval", Mark: chart.Line, Class: "ink", X: []float64{x, x}, Y: at.Interval[:]})
 		}
 	}
-	return to
-}
-
-// hold forecasts from a row of the longest episode under a constant input.
-func (t *trial) hold(row int, input []float64, steps int) ensemble.Forecast {
-	past := t.data.Slice(t.longest, max(row+1-t.model.History(), 0), row)
-	d := &series.Data{States: t.data.States, Inputs: t.data.Inputs, Episodes: []series.Episode{past}}
-	start := ensemble.Row{T: d.Steps(0)}
-	for range steps {
-		d.Add(input, d.State(0, start.T), math.NaN(), false) // a forecast reads no later state
-	}
-	return t.model.Forecast(t.workers, d, []ensemble.Row{start}, steps)[0]
+	return c
 }

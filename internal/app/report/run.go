@@ -164,7 +164,7 @@ func (r *record) futures() section {
 	const fans, longest = 4, 60
 	var from []int
 	steps := min(p.Planner.Horizon, longest)
-	for t := min(r.model.History()-1, d.Len()-1); t < d.Len() && len(from) < fans; t += steps {
+	for t := min(r.model.Memory().Lead(), d.Len()-1); t < d.Len() && len(from) < fans; t += steps {
 		from = append(from, t)
 	}
 	text := fmt.Sprintf("From each dot in %s, every member of the latest model imagines the next %s, under the actions that were taken. Where they fan out, the model does not know.",

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/control/assess"
 )
 
 // complete reports whether an episode ran its course. One that a budget of
@@ -49,7 +50,22 @@ func (r *record) verdict() verdict {
 	for _, text := range r.warnings {
 		v.doubt("Warning: %s.", text)
 	}
+	if r.model != nil {
+		r.repeatFinding(&v)
+	}
 	return v
+}
+
+// repeatFinding says what the latest model's data left open, unless a warning has.
+func (r *record) repeatFinding(v *verdict) {
+	id := assess.Identify(r.model, r.problem)
+	warned := func(text string) bool { return strings.Contains(text, id.Effects.Gap(r.problem)) }
+	if id.Finding != "" && !slices.ContainsFunc(r.warnings, warned) {
+		v.doubt("%s", id.Finding)
+	}
+	if id.Unidentified() && r.Rehearsal {
+		v.Tone = poor
+	}
 }
 
 // compare sets the planner against the base policy.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -155,7 +156,7 @@ func TestEarlierRowsAreHistoryAndNeverScored(t *testing.T) {
 	}
 	want := math.Sqrt(squares / 49)
 	within(t, "hold from row 50", r.States[0].Hold.Free, want-1e-9, want+1e-9)
-	if other := score(func(rows []string) { rows[49] = "49,3,1" }); other.States[0].RMSE == r.States[0].RMSE || other.States[0].Hold != r.States[0].Hold {
+	if other := score(func(rows []string) { rows[49] = "49,3,1" }); other.States[0].RMSE.Ahead[0] == r.States[0].RMSE.Ahead[0] || !reflect.DeepEqual(other.States[0].Hold, r.States[0].Hold) {
 		t.Error("row 49 should change the model's forecasts, and not the rows scored")
 	}
 	if broken := score(func(rows []string) { rows[10] = "10,oops,1" }); broken.Transitions != 49-8 {
@@ -206,5 +207,51 @@ func TestWildTrainingRowsEarnNoTrust(t *testing.T) {
 	d.State(0, 300)[0], d.State(0, 700)[0] = -9999, -9999
 	if r := Evaluate(fit(d, false, ensemble.Fit), lag(2, 300), workers); r.Trusted != 0 {
 		t.Errorf("with an error of %v: %s", r.States[0].RMSE.Ahead[0], r.Verdict)
+	}
+}
+
+func TestHorizons(t *testing.T) {
+	m, path := fitted(), writeLog(t, lag(6, 400), nil)
+	p := *m.Problem()
+	p.Planner.Horizon = 96
+	for want, asked := range map[string][]int{"[1 20 96]": nil, "[3 50]": {50, 3, 3}, "[2]": {2}} {
+		r, _, err := Logs(t.Context(), m, &p, []string{path}, logs.Options{}, workers, asked...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text, _ := json.Marshal(r)
+		if fmt.Sprint(r.Horizons) != want || r.Trusted != r.Furthest() || strings.Count(string(text), fmt.Sprintf(`"%d":0.`, r.Furthest())) < 2 {
+			t.Errorf("asked for %v: %s", asked, text)
+		}
+	}
+}
+
+func TestNovelRowsEarnNoTrust(t *testing.T) {
+	// The plant is linear, so the model does well far from its data, but cannot know that it will.
+	d, random := &series.Data{States: 1, Inputs: 1}, rand.New(rand.NewPCG(7, 0))
+	x := 2 / (1 - pole)
+	d.Begin([]float64{x})
+	for range 200 {
+		u := 1.5 + random.Float64()
+		x = pole*x + u + noise*random.NormFloat64()
+		d.Add([]float64{u}, []float64{x}, 0, false)
+	}
+	r := Evaluate(fitted(), d, workers)
+	if within(t, "novel", r.Novel, 1, 1); r.Trusted != 0 || strings.Contains(r.Verdict, "Trust") || !strings.Contains(r.Verdict, "outside its training data") {
+		t.Errorf("trusted for %d steps: %s", r.Trusted, r.Verdict)
+	}
+}
+
+func TestEffectsTable(t *testing.T) {
+	rows := EffectsTable(fitted().Effects(), 10)
+	var change, low, high float64
+	if _, err := fmt.Sscanf(rows[1][3], "%g (%g to %g)", &change, &low, &high); err != nil || rows[0][3] != "20 steps" || rows[1][len(rows[1])-1] != "yes" {
+		t.Fatal(rows, err)
+	}
+	if truth := (1 - math.Pow(pole, 20)) / (1 - pole); low > truth || high < truth || high-low > 0.1*truth {
+		t.Errorf("the response is %s, and the truth %.3f", rows[1][3], truth)
+	}
+	if got := label("T", "\x1b[2J°C\t"); strings.ContainsAny(got, "\x1b\t") || !strings.Contains(got, "°C") {
+		t.Errorf("the label is %q", got)
 	}
 }

@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -9,24 +10,35 @@ import (
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/model/arx"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/problem"
 )
 
 const (
 	maxStarts   = 5000    // beyond this many, the starts are thinned evenly
+	fewStarts   = 250     // and beyond Horizon steps thinned further, down to this many
 	maxFreeRun  = 10_000  // steps after which a free run starts afresh
 	chunkValues = 1 << 23 // of forecasts in memory at once
 )
 
-// Evaluate scores a model on d. The first rows of each episode serve as history.
+// Evaluate scores a model on d at its usual horizons. The first rows of each
+// episode serve as history.
 func Evaluate(m *ensemble.Model, d *series.Data, workers *pool.Pool) *Report {
-	r, _ := evaluate(context.Background(), m, d, make([]int, len(d.Episodes)), workers)
+	r, _ := evaluate(context.Background(), m, d, make([]int, len(d.Episodes)), usualHorizons(m, m.Problem()), workers)
 	return r
 }
 
+// usualHorizons returns 1, Horizon, and the steps that p plans over.
+func usualHorizons(m *ensemble.Model, p *problem.Problem) []int {
+	return []int{1, Horizon, min(cmp.Or(p.Planner.Horizon, Horizon), MaxHorizon)}
+}
+
 // evaluate never scores the first past[e] transitions of episode e.
-func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past []int, workers *pool.Pool) (*Report, error) {
+func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past, horizons []int, workers *pool.Pool) (*Report, error) {
 	s := scorer{model: m, linear: m.Baseline(), data: d, workers: workers, wrapped: wrapped(m, d)}
-	r := &Report{LinearLags: s.linear.Lags}
+	r := &Report{
+		Horizons: slices.Compact(slices.Sorted(slices.Values(horizons))), LinearLags: s.linear.Lags,
+		Identification: Identify(m, m.Problem()),
+	}
 	first := firstStarts(m, d, past)
 	scored := series.Data{States: d.States, Inputs: d.Inputs}
 	var runs []ensemble.Row
@@ -38,11 +50,19 @@ func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past []int
 		}
 	}
 	r.Transitions, r.Overlap = scored.Len(), Number(m.Overlap(&scored))
-	starts := thin(d, first, r.Transitions)
+	starts := thin(d, first, r.Transitions, maxStarts)
 	r.Starts, r.Novel = len(starts), novelShare(m, d, starts)
 
-	ahead, free := make([]sums, Horizon*d.States), make([]sums, d.States)
-	if err := s.score(ctx, starts, Horizon, ahead); err != nil {
+	furthest := r.Furthest()
+	ahead, free := make([]sums, furthest*d.States), make([]sums, d.States)
+	if furthest > Horizon {
+		if err := s.score(ctx, thin(d, first, r.Transitions, max(maxStarts*Horizon/furthest, fewStarts)), furthest, ahead); err != nil {
+			return nil, err
+		}
+	}
+	near := ahead[:min(furthest, Horizon)*d.States]
+	clear(near)
+	if err := s.score(ctx, starts, len(near)/d.States, near); err != nil {
 		return nil, err
 	}
 	if err := s.score(ctx, runs, r.FreeSteps, free); err != nil {
@@ -50,20 +70,23 @@ func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past []int
 	}
 	for i, spec := range m.Problem().States {
 		state := State{Name: spec.Name, Unit: spec.Unit}
-		for k := range Horizon {
+		for _, c := range []*Curve{&state.RMSE, &state.Linear, &state.Hold, &state.Coverage} {
+			c.Ahead = make([]Number, furthest)
+		}
+		for k := range furthest {
 			state.RMSE.Ahead[k], state.Linear.Ahead[k], state.Hold.Ahead[k], state.Coverage.Ahead[k] = ahead[k*d.States+i].scores()
 		}
 		state.RMSE.Free, state.Linear.Free, state.Hold.Free, state.Coverage.Free = free[i].scores()
 		r.States = append(r.States, state)
 	}
-	r.judge(m)
+	r.judge(m, &scored)
 	return r, nil
 }
 
 // firstStarts returns each episode's first start. Where nothing came before,
 // it leaves both models a full history, unless that would cost half the rows.
 func firstStarts(m *ensemble.Model, d *series.Data, past []int) []int {
-	history := max(arx.MaxLags, m.History())
+	history := max(arx.MaxLags, m.Memory().Lead()+1)
 	first, all, left := slices.Clone(past), 0, 0
 	for e, n := range past {
 		if n == 0 {
@@ -77,12 +100,12 @@ func firstStarts(m *ensemble.Model, d *series.Data, past []int) []int {
 	return first
 }
 
-// thin lists up to maxStarts of the total starts, evenly spaced.
-func thin(d *series.Data, first []int, total int) (starts []ensemble.Row) {
+// thin lists up to so many of the total starts, evenly spaced.
+func thin(d *series.Data, first []int, total, most int) (starts []ensemble.Row) {
 	credit := 0
 	for e, from := range first {
 		for t := from; t < d.Steps(e); t++ {
-			if credit += min(total, maxStarts); credit >= total {
+			if credit += min(total, most); credit >= total {
 				credit -= total
 				starts = append(starts, ensemble.Row{Episode: e, T: t})
 			}

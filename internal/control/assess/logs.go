@@ -13,7 +13,8 @@ import (
 
 // Logs scores a model on the rows of some files that o selects, and returns
 // what it read. Rows before o.From serve as history, and are never scored.
-func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []string, o logs.Options, workers *pool.Pool) (*Report, *logs.Log, error) {
+// The horizons, from 1 to MaxHorizon, are by default 1, Horizon and p's own.
+func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []string, o logs.Options, workers *pool.Pool, horizons ...int) (*Report, *logs.Log, error) {
 	o.Fitted = true
 	l, err := logs.Read(p, paths, o)
 	if err != nil {
@@ -27,14 +28,16 @@ func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []st
 			*own = series.Episode{State: slices.Concat(before.State, own.State), Input: slices.Concat(before.Input, own.Input)}
 		}
 	}
-	r, err := evaluate(ctx, m, d, past, workers)
+	if horizons == nil {
+		horizons = usualHorizons(m, p)
+	}
+	r, err := evaluate(ctx, m, d, past, horizons, workers)
 	return r, l, err
 }
 
 // leadUp returns the rows that run unbroken up to o.From. If they cannot be
 // read there are none: they may be the very reason for starting later.
 func leadUp(p *problem.Problem, path string, o logs.Options) ensemble.Window {
-	const enough = 64 // the longest history
 	o.From, o.To, o.Anchor = 0, o.From+1, o.From
 	l, err := logs.Read(p, []string{path}, o)
 	if err != nil {
@@ -44,6 +47,6 @@ func leadUp(p *problem.Problem, path string, o logs.Options) ensemble.Window {
 	if err != nil {
 		return ensemble.Window{}
 	}
-	rows := l.Data.Slice(e, max(t-enough, 0), t)
+	rows := l.Data.Slice(e, max(t-ensemble.MaxHistory, 0), t)
 	return ensemble.Window{State: rows.State[:len(rows.State)-l.Data.States], Input: rows.Input}
 }

@@ -49,8 +49,8 @@ func Predict(m *ensemble.Model, p *problem.Problem, path string, columns map[str
 	if steps > len(rows) {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("the log's actions reach only %s, to row %d; add rows of actions to forecast further", duration(len(rows), 0), rows[len(rows)-1]))
 	}
-	if t < m.History() {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("the model reads %d past rows and the episode has %d before row %d, so its first stands in for the rest", m.History(), t, from))
+	if needed := m.Memory().Lead() + 1; t < needed {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("the model reads %d past rows and the episode has %d before row %d, so its first stands in for the rest", needed, t, from))
 	}
 	for _, row := range rows[:min(cmp.Or(steps, Horizon), len(rows))] {
 		f.rows = append(f.rows, int(row))

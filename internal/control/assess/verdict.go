@@ -2,8 +2,10 @@ package assess
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/effect"
 	"github.com/wary/wary/internal/model/ensemble"
 )
 
@@ -15,43 +17,83 @@ const (
 	tooNarrow  = 0.7 // coverage of a band that should not be believed
 )
 
-// judge fills in Trusted and Verdict.
-func (r *Report) judge(m *ensemble.Model) {
-	fault, scored, spreads := "", 0, spreads(m)
-	for ; scored < Horizon && r.States[0].Hold.Ahead[scored].Defined(); scored++ {
-		if fault == "" {
-			fault = r.fault(spreads, func(c *Curve) Number { return c.Ahead[scored] })
+// Shares of the rows that are novel.
+const allNovel, mostlyNovel = 0.9, 0.5
+
+// judge fills in Trusted and Verdict, given the rows that were scored.
+func (r *Report) judge(m *ensemble.Model, d *series.Data) {
+	spreads, scored := spreads(m), 0
+	for scored < r.Furthest() && r.States[0].Hold.Ahead[scored].Defined() {
+		scored++
+	}
+	faultAt := func(k int) string {
+		fault := r.fault(spreads, func(c *Curve) Number { return c.Ahead[k] })
+		if k == 0 && fault != "" {
+			return "even 1 step ahead, " + fault
 		}
-		if fault == "" {
-			r.Trusted++
+		return fault
+	}
+	if scored > 0 {
+		steps := max(scored, effect.FewestSteps)
+		study := effect.Examine(m.Problem(), d, steps)
+		if r.Feedback = study.Closed; r.Feedback {
+			faultAt = r.underFeedback(m, d, study, steps, faultAt)
+		}
+	}
+	fault := ""
+	for ; r.Trusted < scored; r.Trusted++ {
+		if fault = faultAt(r.Trusted); fault != "" {
+			break
 		}
 	}
 	reach := duration(r.Trusted, m.Problem().Step)
 	drift := r.fault(spreads, func(c *Curve) Number { return c.Free })
 	switch {
+	case r.Unidentified():
+		r.Trusted, r.Verdict = 0, "Do not trust the model, however well it forecasts: its training data could not tell cause from effect."
+		return
 	case scored == 0:
 		r.Verdict = "There are no rows to judge the model on"
 	case r.Trusted == 0:
-		r.Verdict = "Do not trust the model on rows like these: even 1 step ahead, " + fault
+		r.Verdict = "Do not trust the model on rows like these: " + fault
+	case r.Novel >= allNovel:
+		r.Trusted = 0
+		r.Verdict = fmt.Sprintf("Do not trust the model on rows like these: %s of them lie outside its training data, so its fair scores up to %s ahead may be luck", r.Novel.Percent(), reach)
 	case fault != "":
 		r.Verdict = fmt.Sprintf("Trust the model up to %s ahead: beyond that, %s", reach, fault)
-	case r.FreeSteps <= Horizon:
+	case r.Feedback:
+		r.Verdict = fmt.Sprintf("Trust the model at least %s ahead", reach)
+	case r.FreeSteps <= r.Trusted:
 		r.Verdict = fmt.Sprintf("Trust the model at least %s ahead, which is as far as these rows go", reach)
 	case drift != "":
 		r.Verdict = fmt.Sprintf("Trust the model at least %s ahead, but not in free run, where %s", reach, drift)
 	default:
 		r.Verdict = fmt.Sprintf("Trust the model %s ahead, and in free runs of up to %s", reach, duration(r.FreeSteps, m.Problem().Step))
 	}
-	for _, s := range r.States {
-		if k := r.Trusted; k > 0 && s.Coverage.Ahead[k-1] < tooNarrow {
-			r.Verdict += fmt.Sprintf("; its 90%% band for %s is too narrow, covering %s at %s", s.Name, s.Coverage.Ahead[k-1].Percent(), duration(k, 0))
-			break
-		}
+	if r.Trusted > 0 {
+		r.Verdict = strings.Join(append([]string{r.Verdict}, r.caveats()...), "; ")
 	}
 	if r.Overlap > 0.5 {
 		r.Verdict += " (judged mostly on rows that it trained on)"
 	}
 	r.Verdict += "."
+}
+
+// caveats returns what qualifies the trust that a model has earned.
+func (r *Report) caveats() (caveats []string) {
+	for _, s := range r.States {
+		if covered := s.Coverage.Ahead[r.Trusted-1]; covered < tooNarrow {
+			caveats = append(caveats, fmt.Sprintf("its 90%% band for %s is too narrow, covering %s at %s", s.Name, covered.Percent(), duration(r.Trusted, 0)))
+			break
+		}
+	}
+	if r.Novel > mostlyNovel {
+		caveats = append(caveats, r.Novel.Percent()+" of these rows lie outside its training data")
+	}
+	if r.Finding != "" {
+		caveats = append(caveats, "its training data leaves some action's effect open")
+	}
+	return caveats
 }
 
 // spreads returns each state's standard deviation in training, held to what a

@@ -158,7 +158,6 @@ func TestRunRecord(t *testing.T) {
 
 func TestWarnsOfPoorExcitation(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	integral := 0.0
 	for _, c := range []struct {
 		name   string
 		policy func(t int, x, u float64) float64
@@ -170,13 +169,6 @@ func TestWarnsOfPoorExcitation(t *testing.T) {
 		{"dithered P", func(_ int, x, _ float64) float64 { return 1 - x + rng.Float64() }, ""},
 		{"constant", func(int, float64, float64) float64 { return 1 }, "never moves"},
 		{"one step", func(t int, _, _ float64) float64 { return float64(t / 200) }, "barely moves"},
-		{"PI", func(_ int, x, _ float64) float64 { integral += 0.5 - x; return 0.1*integral - 2*x }, "follows the state"},
-		{"thermostat", func(_ int, x, u float64) float64 {
-			if x < 0.4 || u == 1 && x < 0.6 {
-				return 1
-			}
-			return 0
-		}, "follows the state"},
 	} {
 		data, x, u := "x,u", 0.0, 0.0
 		for t := range 400 {

@@ -42,6 +42,7 @@ type Study struct {
 	Findings [][]Finding // [action][state]
 	Partner  []int       // [action]: the action that a Tied one is most like
 	Linear   *Linear     // nil if there are too few rows for so many variables
+	Closed   bool        // some action answers the states, whatever else it does
 
 	*record
 }

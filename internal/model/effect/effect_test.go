@@ -24,7 +24,11 @@ func summary(s *Study) (findings []Finding) {
 func TestEveryKindOfLogOfTheSuite(t *testing.T) {
 	for _, plant := range process.All {
 		for _, kind := range plant.LogKinds() {
-			findings := summary(Examine(plant.Problem(), plant.Log(kind, 1, plant.Rows), FewestSteps))
+			study := Examine(plant.Problem(), plant.Log(kind, 1, plant.Rows), FewestSteps)
+			if open := kind == process.OpenLoop || kind == process.Together; open && study.Closed || kind == process.Quiet && !study.Closed {
+				t.Errorf("%s, %s: closed is %t", plant.Name, kind, study.Closed)
+			}
+			findings := summary(study)
 			for a, f := range findings {
 				right := f == Seen
 				switch kind {

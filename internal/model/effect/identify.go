@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -28,6 +29,7 @@ func (s *Study) identify(actions []problem.Action, steps int) {
 	}
 	model := s.fitLinear()
 	s.Linear, t.misses = s.respond(model, steps), model.misses
+	s.Closed = t.closed()
 	for a, m := range s.movements(t.history, actions) {
 		var tied bool
 		switch s.Partner[a], tied = s.partner(a); {
@@ -98,6 +100,30 @@ func (t trial) predicts(action int, m movement) (helps []bool) {
 			(m.ample || peak(part) > standsOut*math.Sqrt(noise/freedom)))
 	}
 	return helps
+}
+
+// closed reports whether some action's next few moves follow some state's misses.
+// Only a controller knows of those. The moves' signs are enough, and are not
+// drowned by a test signal's jumps.
+func (t trial) closed() bool {
+	const latest = 3
+	for _, u := range t.actions {
+		for lag := 1; lag <= latest; lag++ {
+			moves := t.column(func(row int) float64 {
+				if row+lag >= len(u) || t.age[row+lag] < lag {
+					return 0
+				}
+				return float64(cmp.Compare(u[row+lag], u[row+lag-1]))
+			})
+			for _, misses := range t.misses {
+				products := floats.MulTo(make([]float64, len(moves)), moves, misses)
+				if math.Abs(floats.Sum(products)) > convincing*floats.Norm(products, 2) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // noise returns the sum of a state's squared misses.

@@ -89,11 +89,15 @@ func (s *Study) interval(action, state, k int, c Curve, residual float64) *[2]fl
 // timing returns the steps before a response starts and, if it stays settled for
 // the last quarter of its length, before it settles.
 func timing(response []float64) (deadTime, settling *int) {
-	const starts, settled = 0.05, 0.05
-	// A ramp has no size of its own, so a response starts when its slope does.
-	slopes := append([]float64{response[0]}, floats.SubTo(make([]float64, len(response)-1), response[1:], response[:len(response)-1])...)
+	const starts, moving, settled = 0.05, 0.1, 0.05
+	slopes := slices.Clone(response)
+	floats.Sub(slopes[1:], response[:len(response)-1])
 	steepest, peak, end := floats.Norm(slopes, math.Inf(1)), floats.Norm(response, math.Inf(1)), response[len(response)-1]
-	start := slices.IndexFunc(response, func(v float64) bool { return math.Abs(v) >= min(starts*peak, steepest/2) })
+	// From where it has plainly started, go back for as long as it was moving that way.
+	start := slices.IndexFunc(response, func(v float64) bool { return math.Abs(v) >= starts*peak })
+	for way := math.Copysign(1, response[start]); start > 0 && way*slopes[start-1] > moving*steepest; {
+		start--
+	}
 	last := len(response)
 	for last > 0 && math.Abs(response[last-1]-end) <= settled*peak {
 		last--
