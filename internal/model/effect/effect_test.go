@@ -151,7 +151,8 @@ func variables(states, actions int) *problem.Problem {
 func TestControllersAndLoggers(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	quiet := func() *series.Data { return loop{4000, 1, pid(1, zero)}.log() }
-	noisy, rounded, gappy := quiet(), quiet(), quiet()
+	noisy, rounded, gappy, glitchy := quiet(), quiet(), quiet(), quiet()
+	glitchy.State(0, 900)[0], glitchy.State(0, 2700)[0] = 3, -1
 	change(noisy.Episodes[0].Input, func(u float64) float64 { return u + 0.1*rng.NormFloat64() })
 	change(rounded.Episodes[0].State, func(y float64) float64 { return math.Round(20*y) / 20 })
 	var pieces []series.Episode
@@ -168,6 +169,7 @@ func TestControllersAndLoggers(t *testing.T) {
 		"PID":                    {quiet(), false},
 		"noise on the action":    {noisy, false},
 		"rounded states":         {rounded, false},
+		"wild readings":          {glitchy, false},
 		"gaps":                   {gappy, false},
 		"every third row":        {coarser(quiet(), 3, false), false},
 		"averaged actions":       {coarser(quiet(), 4, true), false},

@@ -61,6 +61,9 @@ func newRecord(episodes []series.Episode, states, actions, inputs int, isAngle [
 			}
 		}
 	}
+	for s, changes := range r.changes {
+		r.despike(all[s], changes)
+	}
 	for i, x := range all {
 		if i < states && isAngle[i] && floats.Max(x)-floats.Min(x) > 1 {
 			sin, cos := make(signal, len(x)), make(signal, len(x))
@@ -78,6 +81,23 @@ func newRecord(episodes []series.Episode, states, actions, inputs int, isAngle [
 	r.states, r.actions, r.disturbances = all[:states], all[states:states+actions], all[states+actions:]
 	r.reach = min(max(len(r.age)/len(episodes)/3, 8), longestReach)
 	return r
+}
+
+// despike mends a state's lone wild readings. A controller that ignored one would
+// seem to have moved on its own, just before the state jumped back.
+func (r *record) despike(x, changes signal) {
+	var sizes []float64
+	for t := 0; t < len(changes); t += 1 + len(changes)/1000 {
+		sizes = append(sizes, math.Abs(changes[t]))
+	}
+	slices.Sort(sizes)
+	wild := 2.5 * sizes[len(sizes)*95/100]
+	for t := 1; t < len(x) && wild > 0; t++ {
+		out, back := changes[t-1], changes[t]
+		if r.age[t] > 0 && min(math.Abs(out), math.Abs(back)) > max(wild, 2*math.Abs(out+back)) {
+			x[t], changes[t-1], changes[t] = x[t-1]+(out+back)/2, (out+back)/2, (out+back)/2
+		}
+	}
 }
 
 // standardise centres and scales x, and returns its mean and standard deviation.
