@@ -22,12 +22,30 @@ def predict(path: str, rows: NDArray[np.float64]) -> NDArray[np.float64]:
     angle = np.array([s.get("angle", False) for s in states])
     low, high = np.transpose([s.get("range", [-np.inf, np.inf]) for s in states])
 
-    rows = rows[::-1].take(range(model["history"]), axis=0, mode="clip")  # newest first
-    now, moved = rows[0, :n], rows[:-1, :n] - rows[1:, :n]
-    moved = np.where(angle, (moved + np.pi) % (2 * np.pi) - np.pi, moved) / t["change"]
-    z = (rows - t["center"]) / t["scale"]
-    current = [np.where(angle, np.sin(now), z[0, :n]), np.cos(now[angle]), z[0, n:]]
-    features = np.concatenate([*current, np.hstack([moved, z[1:, n:]]).ravel()])
+    filters, window = t.get("filters", []), model["history"]
+    delays = t.get("delays", np.zeros(rows.shape[1] - n)).astype(int)
+    span = int(np.ceil(4 * max(filters, default=0)))
+
+    def back(lag: int) -> NDArray[np.float64]:
+        """Return a row's change of state and its delayed inputs, both normalised."""
+        at = len(rows) - 1 - lag
+        moved = rows[max(min(at + 1, len(rows) - 1), 0), :n] - rows[max(at, 0), :n]
+        moved = np.where(angle, (moved + np.pi) % (2 * np.pi) - np.pi, moved)
+        inputs = rows[np.maximum(at - delays, 0), np.arange(n, rows.shape[1])]
+        inputs = (inputs - t["center"][n:]) / t["scale"][n:]
+        return np.concatenate([moved / t["change"], inputs]).clip(-30, 30)
+
+    now = rows[-1, :n]
+    z = (now - t["center"][:n]) / t["scale"][:n]
+    parts = [np.where(angle, np.sin(now), z), np.cos(now[angle]), back(0)[n:]]
+    parts += [back(lag) for lag in range(1, window)]
+    for keep in np.exp(-1 / np.asarray(filters)):
+        gain = np.repeat([np.sqrt(1 - keep**2), 1 - keep], [n, len(delays)])
+        latent = np.concatenate([np.zeros(n), back(span)[n:]])
+        for lag in range(span, 0, -1):
+            latent = keep * latent + gain * back(lag)
+        parts.append(latent)
+    features = np.concatenate(parts)
 
     x = h = np.tile(features.clip(-30, 30), (model["members"], 1))
     *hidden, last = (t[f"layer.{i}"] for i in range(len(model["hidden"]) + 1))

@@ -78,3 +78,14 @@ func (d *Data) Slice(e, from, to int) Episode {
 func (d *Data) Snapshot() *Data {
 	return &Data{d.States, d.Inputs, slices.Clone(d.Episodes)}
 }
+
+// Last returns the last n transitions, sharing their storage.
+func (d *Data) Last(n int) *Data {
+	last := &Data{States: d.States, Inputs: d.Inputs}
+	for e := len(d.Episodes) - 1; e >= 0 && n > 0; e-- {
+		steps := d.Steps(e)
+		last.Episodes, n = append(last.Episodes, d.Slice(e, max(steps-n, 0), steps)), n-steps
+	}
+	slices.Reverse(last.Episodes)
+	return last
+}

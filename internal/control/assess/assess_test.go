@@ -204,7 +204,9 @@ func TestPredictReadsNoLaterState(t *testing.T) {
 
 func TestWildTrainingRowsEarnNoTrust(t *testing.T) {
 	d := lag(1, 1000)
-	d.State(0, 300)[0], d.State(0, 700)[0] = -9999, -9999
+	for row := 300; row < 310; row++ { // too long for a spike, which the fit would leave out
+		d.State(0, row)[0] = -9999
+	}
 	if r := Evaluate(fit(d, false, ensemble.Fit), lag(2, 300), workers); r.Trusted != 0 {
 		t.Errorf("with an error of %v: %s", r.States[0].RMSE.Ahead[0], r.Verdict)
 	}

@@ -18,13 +18,8 @@ func (b *batch) lines(x []float32, i, n int) []float32 { return x[i*b.rows:][:n*
 // one row of the batch.
 func (b *batch) load(row int, w Window, t int) {
 	b.loadWindow(row, w, t)
-	if len(b.memory.Filters) == 0 {
-		return
-	}
-	latent, from := b.x[b.latentAt*b.rows+row:], max(t-b.memory.span(), 0)
-	b.rest(latent, b.rows, w, from)
-	for ; from < t; from++ {
-		b.filter(latent, b.rows, w, from)
+	if len(b.memory.Filters) > 0 {
+		b.loadLatent(row, w, t)
 	}
 }
 
@@ -52,33 +47,6 @@ func (b *batch) loadState(row int, state []float64) {
 	}
 }
 
-// rest sets a latent state, whose values lie stride apart, to that of a plant
-// that has always been as in row t.
-func (m *Model) rest(latent []float32, stride int, w Window, t int) {
-	for i, f := range m.list[m.latentAt:] {
-		if latent[i*stride] = 0; f.kind == level {
-			latent[i*stride] = m.delayed(w, t, f.variable-m.states)
-		}
-	}
-}
-
-// filter moves a latent state on from row t to the next.
-func (m *Model) filter(latent []float32, stride int, w Window, t int) {
-	width, taps := m.states+m.inputs, m.taps[len(m.taps)-2*len(m.memory.Filters):]
-	for v := range width {
-		side, value := 0, float32(0)
-		if v < m.states {
-			value = m.change(w.State, t, v)
-		} else {
-			side, value = 1, m.delayed(w, t, v-m.states)
-		}
-		value = min(max(value, -far), far)
-		for at := v * stride; side < len(taps); side, at = side+2, at+width*stride {
-			latent[at] = taps[side].keep*latent[at] + taps[side].gain*value
-		}
-	}
-}
-
 // loadInput puts the inputs that reach the plant at row t of w in one row of the batch.
 func (b *batch) loadInput(row int, w Window, t int) {
 	for i := range b.inputs {
@@ -94,6 +62,14 @@ func (m *Model) input(w Window, t, i int) float32 {
 		return 0
 	}
 	return m.normalised(m.states+i, w.Input[max(t, 0)*m.inputs+i])
+}
+
+func (b *batch) copyRow(to, from int) {
+	for _, x := range [...][]float32{b.x, b.z} {
+		for ; len(x) > 0; x = x[b.rows:] {
+			x[to] = x[from]
+		}
+	}
 }
 
 // spread copies row 0 to every row.

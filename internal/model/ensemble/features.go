@@ -11,6 +11,7 @@ type feature struct {
 	kind     kind
 	variable int // counting the states, then the inputs
 	lag      int // rows before the current one; 0 in the latent state
+	filter   int // in the latent state, which one, counting from 1
 }
 
 type kind int
@@ -50,10 +51,11 @@ const lastChange = -1
 
 func newFeatures(isAngle []bool, inputs int, memory Memory) features {
 	f := features{states: len(isAngle), inputs: inputs, memory: memory, isAngle: isAngle}
+	filter := 0
 	add := func(k kind, from, to, lag int) (at int) {
 		at = len(f.list)
 		for v := from; v < to; v++ {
-			f.list = append(f.list, feature{k, v, lag})
+			f.list = append(f.list, feature{k, v, lag, filter})
 		}
 		return at
 	}
@@ -79,6 +81,7 @@ func newFeatures(isAngle []bool, inputs int, memory Memory) features {
 	}
 	f.latentAt = len(f.list)
 	for _, tau := range memory.Filters {
+		filter++
 		keep := math.Exp(-1 / tau) // the gains keep both kinds near unit size
 		f.taps = append(f.taps,
 			tap{add(change, 0, f.states, 0), lastChange, f.states, float32(keep), float32(math.Sqrt(1 - keep*keep))},

@@ -22,7 +22,7 @@ import (
 // docs/model-file.md describes the format.
 const (
 	formatName    = "wary-model"
-	formatVersion = 1
+	formatVersion = 2
 	maxFileSize   = 256 << 20
 )
 
@@ -45,6 +45,12 @@ func (m *Model) Encode() ([]byte, error) {
 	put(w, "high", n.high, variables)
 	put(w, "change", n.change, m.states)
 	put(w, "reward", n.reward, 2)
+	put(w, "filters", m.memory.Filters, len(m.memory.Filters))
+	var delays []uint64
+	for _, delay := range m.memory.Delays {
+		delays = append(delays, uint64(delay))
+	}
+	put(w, "delays", delays, len(delays))
 	for i, shape := range m.members[0].Layers {
 		var weights []float32
 		for _, net := range m.members {
@@ -78,6 +84,7 @@ func (m *Model) Encode() ([]byte, error) {
 	if err := m.encodeEffects(meta); err != nil {
 		return nil, err
 	}
+	meta["checksum"] = w.checksum(meta)
 	return safetensors.Serialize(w, meta)
 }
 
@@ -138,6 +145,9 @@ func Decode(data []byte) (*Model, error) {
 	} else if version > formatVersion {
 		return nil, fmt.Errorf("the model has format version %d, and this wary reads up to %d; upgrade wary", version, formatVersion)
 	}
+	if sum, signed := meta["checksum"]; (signed || meta["version"] != "1") && sum != r.checksum(meta) {
+		return nil, errors.New("the model is damaged: its checksum does not match; restore it from a copy, or fit again")
+	}
 	m, err := r.model(meta)
 	if err != nil {
 		return nil, fmt.Errorf("the model is damaged: %w", err)
@@ -160,7 +170,11 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 	if p.Model.History == 0 || len(p.States) == 0 || len(p.Actions) == 0 || t.Rollout < 1 || t.Rollout > 256 {
 		return nil, errors.New("its history, variables or rollout length are missing")
 	}
-	m := blank(p, Memory{Window: p.Model.History}, t)
+	memory := r.memory(p)
+	if r.err != nil {
+		return nil, r.err
+	}
+	m := blank(p, memory, t)
 	variables, members := m.states+m.inputs, p.Model.Members
 	m.norm = normaliser{
 		center: get[float64](r, "center", finite, variables), scale: get[float64](r, "scale", positive, variables),
@@ -200,6 +214,18 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 		m.members = append(m.members, net)
 	}
 	return m, m.decodeEffects(meta)
+}
+
+func (r *reader) memory(p *problem.Problem) Memory {
+	const mostFilters = 16
+	inputs := len(p.Actions) + len(p.Disturbances)
+	memory := Memory{Window: p.Model.History, Filters: get[float64](r, "filters", func(tau float64) bool { return 1 <= tau && tau <= MaxHistory }, -1)}
+	for _, delay := range get[uint64](r, "delays", func(delay float64) bool { return delay <= MaxHistory }, -1) {
+		memory.Delays = append(memory.Delays, int(delay))
+	}
+	r.require(memory.Delays == nil || len(memory.Delays) == inputs, "delays")
+	r.require(len(memory.Filters) <= mostFilters && memory.rows() <= MaxHistory, "filters")
+	return memory
 }
 
 // layers reads the weights before any network is made, so that a small file

@@ -55,6 +55,7 @@ func rewrite(t testing.TB, file []byte, change func(w writer, meta map[string]st
 		w[named.Name] = named.TensorView
 	}
 	change(w, meta)
+	meta["checksum"] = w.checksum(meta)
 	if file, err = safetensors.Serialize(w, meta); err != nil {
 		t.Fatal(err)
 	}
@@ -106,8 +107,12 @@ func TestLoadNamesTheFault(t *testing.T) {
 		{file[:len(file)-1], "cut short"},
 		{file[:100], "cut short"},
 		{set("format", "pt"), "not a wary model"},
-		{set("version", "2"), "upgrade wary"},
+		{set("version", "3"), "upgrade wary"},
 		{set("version", "one"), "damaged"},
+		{slices.Concat(file[:len(file)-64], make([]byte, 64)), "checksum"},
+		{bytes.Replace(file, []byte("omega"), []byte("omeg4"), 1), "checksum"},
+		{rewrite(t, file, func(w writer, _ map[string]string) { put(w, "delays", []uint64{1}, 1) }), `"delays"`},
+		{rewrite(t, file, func(w writer, _ map[string]string) { put(w, "filters", []float64{200}, 1) }), `"filters"`},
 		{set("training", "{"), "damaged"},
 		{set("problem", ""), "damaged"},
 		{rewrite(t, file, func(w writer, _ map[string]string) { delete(w, "layer.1") }), `"layer.1"`},
@@ -128,10 +133,33 @@ func TestLoadNamesTheFault(t *testing.T) {
 	}
 }
 
+// unsigned hides a file's checksum, so that changes to the rest reach the reader.
+func unsigned(file []byte) []byte {
+	return []byte(strings.NewReplacer(`"checksum"`, `"checksun"`, `"version":"2"`, `"version":"1"`).Replace(string(file)))
+}
+
+func TestFileKeepsTheMemory(t *testing.T) {
+	d := spin(1, 1, 80)
+	for _, memory := range memories {
+		m := untrained(t, d, memory)
+		for _, file := range [][]byte{encode(t, m), unsigned(encode(t, m))} {
+			loaded, err := Decode(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if w := upTo(d, 70); !slices.Equal(next(loaded, 1, w), next(m, 1, w)) {
+				t.Errorf("%v came back as %v, or predicts otherwise", memory, loaded.memory)
+			}
+		}
+	}
+}
+
 // FuzzDecode asks that a file is refused or works, in memory that suits its size.
 func FuzzDecode(f *testing.F) {
 	file := encode(f, furnished(f))
 	f.Add(file)
+	f.Add(unsigned(file))
+	f.Add(unsigned(encode(f, untrained(f, spin(1, 1, 20), memories[len(memories)-1], "model.hidden=[2]"))))
 	f.Add([]byte("\xff\xff\xff\x04\x00\x00\x00\x00{}"))
 	f.Add(rewrite(f, file, func(_ writer, meta map[string]string) {
 		meta["problem"] = strings.Replace(meta["problem"], "[3, 2]", "[3, 2048, 2048, 2048]", 1)

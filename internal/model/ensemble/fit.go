@@ -30,9 +30,9 @@ const judged, longRollout = 20, 50
 
 var errDiverged = errors.New("the fit diverged; look for wild values in the data")
 
-// Fit makes the best model that it can of a fixed set of data. It chooses the
-// history and when to stop on held-out blocks of time, calibrates its bands on
-// them, and then learns from them too. The problem must be complete.
+// Fit makes the best model that it can of a fixed set of data. On held-out blocks
+// of time it chooses the memory, when to stop and how far to trust the networks,
+// and then learns from those blocks too. The problem must be complete.
 func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*Model, error) {
 	rows := d.Len()
 	if rows < MinRows {
@@ -45,37 +45,60 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 			}
 		}
 	}
-	history, err := chooseHistory(ctx, p, d, o, true, progress(0, 0.3))
+	d = withoutWildRows(p, d)
+	memory, err := chooseMemory(ctx, p, d, o, true, progress(0, 0.3))
 	if err != nil {
 		return nil, err
 	}
-	m := blank(p, Memory{Window: history}, Training{
-		Rows: rows, Chosen: rows, Rollout: longRollout, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Validated: true,
-	})
+	m := blank(p, memory, Training{Rows: rows, Chosen: rows, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Validated: true})
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
-	all := allStarts(d, warmUp(d, history))
-	v := m.newValidator(ctx, o, d, all, batchSize(rows))
-	if _, err := v.train(schedule{updates: 200, rollout: 1, first: 2e-3, last: 2e-3}, 10, progress(0.3, 0.35)); err != nil {
-		return nil, err
+	all := memory.starts(d)
+	linear := m.regress(m.system(d, affordable(all, m.width())))
+
+	first := schedule{updates: 200, rollout: 1, first: 2e-3, last: 2e-3}
+	second := schedule{updates: 60, rollout: longRollout, first: 5e-3, last: 5e-3}
+	if linear.openLoop(o.Pool, d, all) < len(all) {
+		second = schedule{updates: 400, rollout: 1, first: 2e-3, last: 2e-3}
 	}
-	rollouts := schedule{updates: 60, rollout: longRollout, first: 5e-3, last: 5e-3}
-	rounds, err := v.train(rollouts, 20, progress(0.35, 0.7))
+	m.training.Rollout = second.rollout
+	heldOutRivals, rivals, err := linear.rivals(ctx, o, d, all)
 	if err != nil {
 		return nil, err
 	}
-	trusted := v.chooseTrusted()
-	m.survey(o.Pool, d, all)
-	m.calibrate(o.Pool, d, v.held)
-
-	rollouts.updates, rollouts.last = rollouts.updates*max(rounds, 5), 0
-	if err := v.conclude(rollouts, all, trusted); err != nil {
+	v := m.newValidator(ctx, o, d, linear, all, batchSize(rows))
+	if _, err := v.train(first, 10, progress(0.35, 0.4)); err != nil {
 		return nil, err
 	}
+	rounds, err := v.train(second, 20, progress(0.4, 0.75))
+	if err != nil {
+		return nil, err
+	}
+	shares := v.weigh(heldOutRivals)
+	misses := v.misses(heldOutRivals, shares)
+	if slices.Max(shares) > 0 || o.Reward || o.Ending {
+		if err := v.conclude(second, rounds); err != nil {
+			return nil, err
+		}
+	}
+	m.blend(rivals, shares)
+	if second.rollout == 1 && slices.Max(shares) > 0 {
+		linear.polish(d, all)
+	}
+	for s := range m.states {
+		linear.diversify(s, o.Seed)
+	}
+	if err := linear.keepSigns(o.Pool, d, all); err != nil {
+		return nil, err
+	}
+	if err := m.finish(o.Pool, d, all); err != nil {
+		return nil, err
+	}
+	m.calibrate(o.Pool, d, misses)
 	m.baseline = arx.Fit(d, m.isAngle)
-	defer progress(0, 1)(1)
-	return m, m.finish(o.Pool, d, all)
+	progress(0, 1)(1)
+	return m, nil
 }
 
 func batchSize(rows int) int {
@@ -103,6 +126,7 @@ func (m *Model) prepare(d *series.Data) error {
 			state.Range = nil
 		}
 	}
+	m.trace(d)
 	return nil
 }
 
@@ -118,5 +142,6 @@ func (m *Model) finish(p *pool.Pool, d *series.Data, starts []start) error {
 	m.data = d
 	m.noteEffects(d)
 	m.survey(p, d, starts)
+	m.traced = trace{}
 	return nil
 }

@@ -84,7 +84,11 @@ func (r *Rollout) follow(member int, d *series.Data, starts []start, into []Fore
 	turns := make([]float64, len(starts)*r.states)
 	for row := range r.rows {
 		i := min(row/particles, len(starts)-1)
-		r.load(row, starts[i].window(d), int(starts[i].t))
+		if row != i*particles {
+			r.copyRow(row, row-1)
+			continue
+		}
+		r.loadStart(row, d, starts[i])
 		for _, s := range r.angles {
 			angle := d.State(int(starts[i].episode), int(starts[i].t))[s]
 			turns[i*r.states+s] = angle - Wrap(angle)
@@ -139,4 +143,45 @@ func (m *Model) summarise(f *Forecast) {
 		f.Mean[j], f.Epistemic[j] = spread.mean, spread.variance()
 		f.Band[j] = normal90 * math.Sqrt(f.Epistemic[j]+f.Aleatoric[j]) * m.widening(1+j/m.states, j%m.states)
 	}
+}
+
+// oneStepErrors returns the errors of the members' mean, in normalised changes, [start][state].
+func (m *Model) oneStepErrors(d *series.Data, starts []start) []float64 {
+	errors, r := make([]float64, 0, len(starts)*m.states), m.NewRollout(1, false)
+	for some := range slices.Chunk(starts, MaxRows) {
+		r.begin(nn.Pad(len(some)), 0)
+		r.gather(d, some)
+		from := len(errors)
+		for _, at := range some {
+			for s := range m.states {
+				errors = append(errors, float64(m.change(at.window(d).State, int(at.t), s)))
+			}
+		}
+		for r.blocks[0] = range m.members {
+			change := r.predict()
+			for i := range errors[from:] {
+				errors[from+i] -= float64(change[i%m.states*r.rows+i/m.states]) / float64(len(m.members))
+			}
+		}
+	}
+	return errors
+}
+
+// supposing returns the past of each start as an episode of its own, which goes
+// on for so many steps, and the start within it. The inputs of those steps are the
+// logged ones or else the last, as a function alters them. Their states are not real.
+func (m *Model) supposing(d *series.Data, starts []start, steps int, alter func(input, first []float64)) (*series.Data, []start) {
+	supposed, within := &series.Data{States: d.States, Inputs: d.Inputs}, make([]start, len(starts))
+	for i, at := range starts {
+		episode, t := int(at.episode), int(at.t)
+		from := max(t-m.History(), 0)
+		e := d.Slice(episode, from, t)
+		e.State = append(e.State, make([]float64, steps*d.States)...)
+		for k := range steps {
+			e.Input = append(e.Input, d.Input(episode, min(t+k, int(at.end)-1))...)
+			alter(e.Input[len(e.Input)-d.Inputs:], d.Input(episode, t))
+		}
+		supposed.Episodes, within[i] = append(supposed.Episodes, e), start{int32(i), int32(t - from), int32(t - from + steps)}
+	}
+	return supposed, within
 }

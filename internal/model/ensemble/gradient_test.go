@@ -64,25 +64,3 @@ func TestRolloutGradient(t *testing.T) {
 		}
 	}
 }
-
-func TestJacobian(t *testing.T) {
-	defer kernel.Use("go")()
-	const h, width = 1e-3, 4
-	d := spin(1, 1, 60)
-	for _, history := range []int{1, 3} {
-		m := roughen(refit(t, rotor(t, "learn.updates=1", fmt.Sprint("model.history=", history)), d, nil, Options{}))
-		w, jacobian := upTo(d, 30), make([]float64, 2*history*width)
-		w = Window{slices.Clone(w.State), slices.Clone(w.Input)}
-		m.NewProbe().Jacobian(1, w, jacobian)
-		for i, got := range jacobian {
-			state, lag, variable := i/(history*width), i/width%history, i%width
-			v := &[][]float64{w.State, w.Input}[variable/2][2*(30-lag)+variable%2]
-			*v += h
-			above := next(m, 1, w)[state]
-			*v -= 2 * h
-			below := next(m, 1, w)[state]
-			*v += h
-			near(t, fmt.Sprintf("state %d's slope in variable %d at lag %d", state, variable, lag), got, (above-below)/(2*h), 5e-4)
-		}
-	}
-}

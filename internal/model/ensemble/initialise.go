@@ -1,10 +1,7 @@
 package ensemble
 
 import (
-	"github.com/wary/wary/internal/base/kernel"
-	"github.com/wary/wary/internal/base/lsq"
 	"github.com/wary/wary/internal/base/seed"
-	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/model/nn"
 )
 
@@ -32,44 +29,5 @@ func (m *Model) randomize(parent uint64, gain float64) {
 			bias[m.ending] = -3
 		}
 		m.members[i] = net
-	}
-}
-
-// initialise starts every member from the linear model of the same rows.
-func (m *Model) initialise(d *series.Data, starts []start, parent uint64) {
-	m.randomize(parent, bold)
-	m.fitLinear(d, starts, m.members...)
-}
-
-// fitLinear sets the networks' linear paths by least squares, so that training
-// begins from a linear model and has only to improve on it.
-func (m *Model) fitLinear(d *series.Data, starts []start, nets ...*nn.Net) {
-	features := m.width()
-	system := lsq.New(1+features, m.states)
-	b := batch{Model: m, rows: kernel.Lanes, x: kernel.Make(features * kernel.Lanes), z: kernel.Make(m.states * kernel.Lanes)}
-	x, y := make([]float64, 1+features), make([]float64, m.states)
-	x[0] = 1
-	for starts = atMost(starts, min(lsq.Affordable(features), 20_000)); len(starts) > 0; {
-		some := starts[:min(b.rows, len(starts))]
-		starts = starts[len(some):]
-		b.gather(d, some)
-		b.encode()
-		for row, at := range some {
-			for i := range features {
-				x[1+i] = float64(b.x[i*b.rows+row])
-			}
-			for s := range y {
-				y[s] = float64(m.change(at.window(d).State, int(at.t), s))
-			}
-			system.Add(x, y)
-		}
-	}
-	linear := system.Solve(1+features, 1)
-	for _, net := range nets {
-		for r := range 1 + features {
-			for s, w := range linear.RawRowView(r) {
-				net.Last().Row(r)[s] = float32(w)
-			}
-		}
 	}
 }

@@ -125,7 +125,7 @@ func (l *learner) forward(k int) {
 	for row, at := range l.drawn {
 		w, t := at.window(l.data), int(at.t)+k
 		if k == 0 {
-			u.load(row, w, t)
+			u.loadStart(row, l.data, at)
 		}
 		if t >= int(at.end) {
 			continue // it coasts on whatever inputs are there, and counts for nothing

@@ -36,6 +36,7 @@ type Model struct {
 	baseline    *arx.Model
 	effects     func() effect.Table
 
+	traced  trace        // while it trains
 	data    *series.Data // the training rows or, from a file, a sample of them
 	sketch  []uint64     // fingerprints of the training rows, from a file
 	packing sync.Once
@@ -161,7 +162,7 @@ func (m *Model) Span(s int) float64 { return m.norm.high[s] - m.norm.low[s] }
 // shares their weights, and keeps the whole's novelty scale.
 func (m *Model) Subset(from, to int) *Model {
 	part := blank(m.problem, m.memory, m.training)
-	part.problem.Model.Members, part.training.AtStep = to-from, 0
+	part.problem.Model.Members, part.training.AtStep, part.training.ChangedAt = to-from, 0, 0
 	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
 	part.norm, part.calibration, part.coverage = m.norm, m.calibration, m.coverage
 	part.baseline, part.data, part.sketch, part.effects = m.baseline, m.data, m.sketch, m.effects

@@ -44,6 +44,9 @@ func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 				}
 			}
 		}
+		for row, at := range some {
+			r.loadGiven(row, at.window(d), int(at.t))
+		}
 		for i := range m.current {
 			copy(here[i*rows+from:], r.line(r.x, i))
 		}
@@ -121,4 +124,12 @@ func (b *batch) novelty(changes []float32) float64 {
 		}
 	}
 	return max(math.Sqrt(float64(nearest))/b.coverage.radius, b.disagreement(changes)/b.coverage.usual)
+}
+
+// loadGiven replaces the delayed inputs of an encoded row with those given at
+// row t. Novelty judges an action when it is chosen, not when it arrives.
+func (b *batch) loadGiven(row int, w Window, t int) {
+	for i := range b.memory.Delays {
+		b.x[(b.inputAt+i)*b.rows+row] = min(max(b.input(w, t, i), -far), far)
+	}
 }

@@ -2,14 +2,12 @@ package ensemble
 
 import (
 	"github.com/wary/wary/internal/base/kernel"
-	"github.com/wary/wary/internal/model/nn"
 )
 
 // A Probe questions the model about the last row of a window. It allocates
 // nothing, and belongs to one goroutine.
 type Probe struct {
 	r       *Rollout
-	tape    *nn.Tape
 	changes []float32 // [member][state]
 	misses  []float32 // [state][row]
 }
@@ -17,9 +15,8 @@ type Probe struct {
 // NewProbe returns a probe.
 func (m *Model) NewProbe() *Probe {
 	r := m.NewRollout(1, false)
-	r.pass = nn.NewPass(m.members[0], kernel.Lanes, true)
 	return &Probe{
-		r: r, tape: nn.NewTape(m.members[0], kernel.Lanes),
+		r:       r,
 		changes: make([]float32, len(m.members)*m.states), misses: kernel.Make(m.states * kernel.Lanes),
 	}
 }
@@ -53,47 +50,6 @@ func (p *Probe) Next(member int, w Window, mean, variance []float64) {
 	}
 }
 
-// Jacobian writes the derivatives of a member's next state, before its range
-// is applied, as [state][lag][the states, then the inputs]. Lag 0 is the last
-// row. Each row of the batch carries one state's gradient back.
-func (p *Probe) Jacobian(member int, w Window, jacobian []float64) {
-	r := p.r
-	p.aim(member, w)
-	r.predict()
-	clear(jacobian)
-	net, width := r.members[member], r.states+r.inputs
-	for first := 0; first < r.states; first += r.rows {
-		count := min(r.rows, r.states-first)
-		clear(p.tape.Output())
-		for row := range count {
-			p.tape.Output()[(first+row)*r.rows+row] = 1
-		}
-		p.tape.Backward(net, r.pass)
-		dx := p.tape.Inputs(net)
-		r.encodeBackward(dx)
-		for row := range count {
-			out := first + row
-			p.chain(jacobian[out*r.memory.Window*width:][:r.memory.Window*width], dx[row:], r.norm.change[out])
-			jacobian[out*r.memory.Window*width+out]++
-		}
-	}
-}
-
-// chain turns a gradient at the features, one to each line of dx, into one at
-// the window's values.
-func (p *Probe) chain(grad []float64, dx []float32, unit float64) {
-	r, width := p.r, p.r.states+p.r.inputs
-	for i, f := range r.list {
-		switch d, at := unit*float64(dx[i*r.rows]), f.lag*width+f.variable; f.kind {
-		case level, sine:
-			grad[at] = d / r.norm.scale[f.variable]
-		case change:
-			grad[at-width] += d / r.norm.change[f.variable]
-			grad[at] -= d / r.norm.change[f.variable]
-		}
-	}
-}
-
 // Novelty is about 1 at the edge of the training data, and grows beyond it.
 func (p *Probe) Novelty(w Window) float64 {
 	r := p.r
@@ -105,6 +61,7 @@ func (p *Probe) Novelty(w Window) float64 {
 			p.changes[member*r.states+s] = change[s*r.rows]
 		}
 	}
+	r.loadGiven(0, w, len(w.State)/r.states-1)
 	return r.novelty(p.changes)
 }
 

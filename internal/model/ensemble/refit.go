@@ -2,10 +2,9 @@ package ensemble
 
 import (
 	"context"
-	"math"
+	"slices"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/problem"
 )
@@ -19,83 +18,130 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	if rows == 0 {
 		return nil, bad.Input("there are no transitions to learn from")
 	}
+	d = withoutWildRows(p, d)
 	var was Training
-	history := 0
+	var memory Memory
 	if previous != nil {
-		was, history = previous.training, previous.memory.Window
+		if change := previous.findGainChange(d, rows-previous.obsolete(rows, o.AtStep)); change != nil && o.AtStep > 0 {
+			previous = previous.after(change)
+			previous.training.ChangedAt = max(o.AtStep-change.rows, 1)
+		}
+		was, memory = previous.training, previous.memory
 		same := *p
 		same.Model, same.Model.History = previous.problem.Model, p.Model.History
 		p = &same
 	}
 	now := was
 	now.Rows, now.AtStep, now.Reward, now.Ending = rows, o.AtStep, o.Reward, o.Ending
-	if previous == nil || p.Model.History == 0 && rows >= 2*was.Chosen {
-		var err error
-		if history, err = chooseHistory(ctx, p, d, o, false, func(float64) {}); err != nil {
+	if previous == nil || p.Model.History == 0 && rows >= 2*was.Chosen && was.ChangedAt == 0 {
+		chosen, err := chooseMemory(ctx, p, d, o, false, func(float64) {})
+		if err != nil {
 			return nil, err
 		}
-		now.Chosen = rows
-		if was.Validated { // a quick look may lengthen a validated choice, but not overrule it
-			history = max(history, previous.memory.Window)
+		if now.Chosen = rows; !was.Validated || memory.rows() == 1 { // a quick look does not overrule a validated memory
+			memory = chosen
 		}
 	}
-	if now.Rollout = max(now.Rollout, 1); history > 1 { // the state alone does not tell all, so errors compound
-		now.Rollout = max(now.Rollout, 8)
+	if o.Reward || o.Ending { // those heads need the action as it is given
+		memory.Delays = nil
 	}
-
-	m := blank(p, Memory{Window: history}, now)
+	m := blank(p, memory, now)
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
-	starts := allStarts(d, warmUp(d, history))
+	all := memory.starts(d)
+	linear := m.regress(m.system(d, affordable(all, m.width())))
+	starts := slices.Clone(all[m.obsolete(len(all), o.AtStep):])
+	m.chooseRollout(linear, o, d, starts)
+
 	fresh := max(o.AtStep-was.AtStep, 0)
-	l := schedule{updates: min(200+2*fresh+rows/50, 4000), rollout: now.Rollout, first: 2e-3, last: 1e-4, newest: fresh}
+	l := schedule{updates: min(200+2*fresh+rows/50, 4000), rollout: m.training.Rollout, first: 2e-3, last: 1e-4, newest: fresh}
 	if p.Learn.Updates > 0 {
 		l.updates = p.Learn.Updates
 	}
-	if previous != nil && previous.memory.Window == history && previous.outputs == m.outputs && previous.reward == m.reward {
+	shares := slices.Repeat([]float32{1}, m.states) // the networks', as in weigh
+	if previous != nil && previous.memory.equal(memory) && previous.outputs == m.outputs && previous.reward == m.reward {
 		m.inherit(previous)
 		m.calibration = previous.calibration
-		if was.Validated { // it is good already, and stopped early for a reason
+		if was.Validated || len(starts) < len(all) { // it is good already, and more training would fit noise
 			l.first, l.last = 3e-4, 3e-5
 		}
+		if was.Validated {
+			previous.stayLinear(shares, d, all[max(len(all)-max(fresh, 50), 0):])
+		}
 	} else {
-		m.initialise(d, starts, o.Seed)
+		m.randomize(o.Seed, bold)
+		linear.solve(linear.system, m.members...)
 		m.training.Validated = false
 		l.updates, l.newest = max(2*l.updates, min(rows/2, 10_000)), 0
 	}
+	rivals := clones(m.members)
 	size := 2 * batchSize(rows)
 	if l.rollout > 1 {
 		size /= 2
+	}
+	if slices.Max(shares) == 0 { // only the variance and the other heads are left to train
+		l.rollout = 1
 	}
 	t := m.newTrainer(ctx, o, size, l.rollout)
 	t.use(d, starts)
 	if err := t.train(l); err != nil {
 		return nil, err
 	}
-	return m, m.finish(o.Pool, d, starts)
+	unchanged := len(starts) == len(all)
+	if unchanged {
+		linear.solve(linear.system, rivals...)
+	}
+	m.blend(rivals, shares)
+	if m.History() > 1 && l.rollout == 1 && (slices.Max(shares) > 0 || !unchanged) {
+		linear.polish(d, starts)
+	}
+	for s, share := range shares {
+		if share == 0 && unchanged {
+			linear.diversify(s, o.Seed)
+		}
+	}
+	if err := linear.keepSigns(o.Pool, d, all); err != nil {
+		return nil, err
+	}
+	if unchanged {
+		return m, m.finish(o.Pool, d, all)
+	}
+	m.survey(o.Pool, d, all) // the plant's old rows still show where it has been
+	covered := m.coverage
+	d = d.Last(len(starts))
+	err := m.finish(o.Pool, d, memory.starts(d))
+	m.coverage = covered
+	return m, err
 }
 
-// Worse reports whether m predicts the last so many transitions of d clearly
-// worse than other does. Neither should have trained on them.
-func (m *Model) Worse(other *Model, d *series.Data, last int) bool {
-	var starts []start
-	for e := len(d.Episodes) - 1; e >= 0; e-- {
-		for t, end := d.Steps(e)-1, d.Steps(e); t >= 0 && len(starts) < last; t-- {
-			starts = append(starts, start{int32(e), int32(t), int32(end)})
+// chooseRollout sets the steps in a refit's training rollouts, and cuts short
+// those from the starts that a controller made.
+func (m *Model) chooseRollout(linear regression, o Options, d *series.Data, starts []start) {
+	steps := &m.training.Rollout
+	if *steps = max(*steps, 1); m.History() > 1 { // the state alone does not tell all, so errors compound
+		*steps = max(*steps, 8)
+	}
+	if *steps > 1 {
+		open := linear.openLoop(o.Pool, d, starts)
+		if withoutRollouts(starts, open); open == 0 {
+			*steps = 1
 		}
 	}
-	starts = atMost(starts, 256)
-	one := pool.New(1)
-	// Both are measured in the other's units, down to a floor that they share.
-	miss := func(judged *Model) (sum float64) {
-		for i, f := range judged.forecast(one, d, starts, 1, 1) {
-			for s, v := range d.State(int(starts[i].episode), int(starts[i].t)+1) {
-				sum += math.Pow(m.Difference(s, f.Mean[s], v)/other.norm.change[s], 2) + errorFloor*errorFloor
-			}
+}
+
+// stayLinear clears the networks' share of each state that a validated fit left
+// linear, for as long as that predicts the newest rows about as well as the rest.
+func (m *Model) stayLinear(shares []float32, d *series.Data, newest []start) {
+	const worse = 2 // times the RMS error, in the median
+	surprises := m.surprises(d, atMost(newest, 512))
+	for s := range shares {
+		var sizes []float64
+		for i := s; i < len(surprises); i += m.states {
+			sizes = append(sizes, max(surprises[i], -surprises[i]))
 		}
-		return sum
+		if m.isLinear(s) && quantile(sizes, 0.5) < worse {
+			shares[s] = 0
+		}
 	}
-	const tolerance = 1.1 // on a few rows, two equally good fits differ by this much
-	return !(miss(m) <= tolerance*miss(other))
 }

@@ -18,15 +18,22 @@ func (s start) terminates(d *series.Data) bool {
 // warmUp returns how many of each episode's first rows are history alone. A
 // made-up past misleads, so that is all that lack a full window, unless the
 // episodes are too short to spare them.
-func warmUp(d *series.Data, history int) int {
+func warmUp(d *series.Data, lead int) int {
 	lost := 0
 	for e := range d.Episodes {
-		lost += min(d.Steps(e), history-1)
+		lost += min(d.Steps(e), lead)
 	}
 	if 4*lost > d.Len() {
 		return 0
 	}
-	return history - 1
+	return lead
+}
+
+// starts returns the transitions that a model with this memory learns from: if
+// the data can spare the others, those at which its filters have mostly forgotten
+// their made-up past.
+func (m Memory) starts(d *series.Data) []start {
+	return allStarts(d, max(warmUp(d, m.Lead()), warmUp(d, m.longestDelay()+m.span()/2)))
 }
 
 // allStarts returns every transition but the first skip of each episode.
@@ -53,7 +60,7 @@ func split(starts []start, fold int) (train, held []start) {
 	cut := func(side *[]start, to int) {
 		for _, s := range starts[from:to] {
 			if last := starts[to-1]; s.episode == last.episode {
-				s.end = last.t + 1
+				s.end = min(s.end, last.t+1)
 			}
 			*side = append(*side, s)
 		}

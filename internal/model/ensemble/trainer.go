@@ -85,7 +85,7 @@ func (t *trainer) Run(_, task int) {
 func (b *batch) gather(d *series.Data, starts []start) {
 	for row := range b.rows {
 		at := starts[min(row, len(starts)-1)]
-		b.load(row, at.window(d), int(at.t))
+		b.loadStart(row, d, at)
 		b.loadInput(row, at.window(d), int(at.t))
 	}
 }

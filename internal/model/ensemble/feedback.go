@@ -1,0 +1,150 @@
+package ensemble
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wary/wary/internal/base/lsq"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/base/series"
+)
+
+// Under a controller, later actions answer later disturbances. A rollout that is
+// given those actions can read the disturbances off them, so training on rollouts
+// learns the controller's inverse, and scoring on them prefers it (Forssell and
+// Ljung 1999). One step at a time, neither happens.
+
+// openLoop returns how many of the first starts are safe for rollouts: all, none,
+// or those before a controller took over.
+func (r regression) openLoop(workers *pool.Pool, d *series.Data, starts []start) int {
+	const most, harmless = 20_000, 0.05
+	m := r.linear(r.memory, 1)
+	m.traced = r.traced
+	r.solve(r.system, m.members...)
+	answered := func(starts []start) bool {
+		starts = atMost(starts, most)
+		return m.answers(d, starts, m.oneStepErrors(d, starts))
+	}
+	open := len(starts)
+	// Stretches double in length towards the past, so that a controller's first few rows show.
+	for to, length := len(starts), 50; to > 0; length *= 2 {
+		from := to - length
+		if from < length {
+			from = 0
+		}
+		if answered(starts[from:to]) {
+			open = from
+		}
+		to = from
+	}
+	if 2*open < len(starts) || open == len(starts) && answered(starts) {
+		open = 0
+	}
+	if open == 0 && m.shrinkage(workers, d, starts) < harmless {
+		return len(starts)
+	}
+	return open
+}
+
+// shrinkage returns the greatest share of the actions' effect on a state that
+// rollouts would take away from a linear model. Feedback opposes a disturbance, so
+// a forecast's errors run against what the later actions add to it.
+func (m *Model) shrinkage(workers *pool.Pool, d *series.Data, starts []start) (most float64) {
+	actions, lead := len(m.problem.Actions), m.memory.longestDelay()
+	for _, ahead := range []int{lead + judged, lead + longRollout} {
+		long := slices.DeleteFunc(slices.Clone(starts), func(s start) bool { return int(s.end-s.t) < ahead })
+		if long = atMost(long, 2000); len(long) < 2*m.width() {
+			if ahead == lead+judged {
+				return 1 // there is no telling
+			}
+			break
+		}
+		held, heldStarts := m.supposing(d, long, ahead, func(input, first []float64) { copy(input[:actions], first) })
+		with, without := m.forecast(workers, d, long, ahead, 1), m.forecast(workers, held, heldStarts, ahead, 1)
+		// The features take up whatever the past already says of either.
+		first := 1 + m.width()
+		system, row, misses := lsq.New(first+m.states, m.states), make([]float64, first+m.states), make([]float64, m.states)
+		m.eachRow(d, long, func(x, _ []float64) {
+			i := system.Rows()
+			copy(row, x)
+			for s, truth := range d.State(int(long[i].episode), int(long[i].t)+ahead) {
+				j := (ahead-1)*m.states + s
+				row[first+s] = (with[i].Mean[j] - without[i].Mean[j]) / m.norm.change[s]
+				misses[s] = m.Difference(s, truth, with[i].Mean[j]) / m.norm.change[s]
+			}
+			system.Add(row, misses)
+		})
+		inputs := append(m.inputsOf(m), 0)
+		for s := range m.states {
+			inputs[first] = first + s
+			most = max(most, -system.Select(inputs).Solve(first+1, 1e-6*float64(len(long))).At(first, s))
+		}
+	}
+	return most
+}
+
+// answers reports whether some action's moves follow some state's surprises.
+func (m *Model) answers(d *series.Data, starts []start, surprises []float64) bool {
+	const latest, significant = 3, 4 // steps from a surprise to its answer; standard errors
+	actions := len(m.problem.Actions)
+	moves := make([][]float64, actions) // [action][start][lag]
+	for a := range moves {
+		moves[a] = make([]float64, len(starts)*latest)
+		var sizes []float64
+		for i, at := range starts {
+			input := d.Episodes[at.episode].Input[int(at.t)*d.Inputs+a:]
+			for lag := range min(latest, int(at.end-at.t)-1) {
+				move := (input[(lag+1)*d.Inputs] - input[lag*d.Inputs]) / m.norm.scale[m.states+a]
+				if moves[a][i*latest+lag] = move; lag == 0 && move != 0 {
+					sizes = append(sizes, math.Abs(move))
+				}
+			}
+		}
+		if len(sizes) > 0 { // the few great moves that follow a setpoint would drown the rest
+			bound := 3 * quantile(sizes, 0.5)
+			for i, move := range moves[a] {
+				moves[a][i] = min(max(move, -bound), bound)
+			}
+		}
+	}
+	sums, squares := make([]float64, actions*latest*m.states), make([]float64, actions*latest*m.states)
+	for a := range moves {
+		for i, move := range moves[a] {
+			for s, surprise := range surprises[i/latest*m.states:][:m.states] {
+				j := (a*latest+i%latest)*m.states + s
+				sums[j] += move * surprise
+				squares[j] += move * surprise * move * surprise
+			}
+		}
+	}
+	for j, sum := range sums {
+		if math.Abs(sum) > significant*math.Sqrt(squares[j]) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutRollouts stops every rollout where the open-loop starts end. A later
+// start takes a single step.
+func withoutRollouts(starts []start, open int) {
+	for i := range starts {
+		if s := &starts[i]; i >= open {
+			s.end = s.t + 1
+		} else if open < len(starts) && s.episode == starts[open].episode {
+			s.end = starts[open].t
+		}
+	}
+}
+
+// Feedback reports whether the actions in d answer the states, by enough to make a
+// forecast that is given those actions favour a biased model.
+func (m *Model) Feedback(workers *pool.Pool, d *series.Data) bool {
+	l := m.linear(m.memory, 0)
+	if m.History() == 1 && d.Len() > 40*m.width() { // the test needs errors that the past does not explain
+		l = m.linear(Memory{Window: 4}, 0)
+	}
+	l.trace(d)
+	starts := l.memory.starts(d)
+	return len(starts) > 0 && l.regress(l.system(d, affordable(starts, l.width()))).openLoop(workers, d, starts) < len(starts)
+}
