@@ -10,8 +10,8 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-// LongestAuto is the longest window that is chosen without being asked for.
-const LongestAuto = 16
+// longestWindow is the longest window that is chosen without being asked for.
+const longestWindow = 16
 
 // timeConstants are those of the latent state's filters, in steps.
 var timeConstants = []float64{3, 9, 27}
@@ -84,7 +84,7 @@ func (m *Model) propose(workers *pool.Pool, d *series.Data, delays []int) (propo
 			most.Filters = append(most.Filters, tau)
 		}
 	}
-	for w := 2; w <= LongestAuto && (w+len(most.Filters))*variables <= min(widest, rows/4) && 4*w*len(d.Episodes) <= rows; w *= 2 {
+	for w := 2; w <= longestWindow && (w+len(most.Filters))*variables <= min(widest, rows/4) && 4*w*len(d.Episodes) <= rows; w *= 2 {
 		most.Window = w
 	}
 	all = most.starts(d)
@@ -109,7 +109,7 @@ func (m *Model) propose(workers *pool.Pool, d *series.Data, delays []int) (propo
 		}))
 		every = append(every, tried...)
 	}
-	for _, bound := range []struct{ window, filters, delay int }{{1, 0, 0}, {2, 0, maxDelay}, {4, 2, maxDelay}, {LongestAuto, len(timeConstants), maxDelay}} {
+	for _, bound := range []struct{ window, filters, delay int }{{1, 0, 0}, {2, 0, maxDelay}, {4, 2, maxDelay}, {longestWindow, len(timeConstants), maxDelay}} {
 		best := every[0]
 		for _, p := range every {
 			if p.merit > best.merit && p.memory.Window <= bound.window && len(p.memory.Filters) <= bound.filters && p.memory.longestDelay() <= bound.delay {

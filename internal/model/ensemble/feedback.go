@@ -136,15 +136,3 @@ func withoutRollouts(starts []start, open int) {
 		}
 	}
 }
-
-// Feedback reports whether the actions in d answer the states, by enough to make a
-// forecast that is given those actions favour a biased model.
-func (m *Model) Feedback(workers *pool.Pool, d *series.Data) bool {
-	l := m.linear(m.memory, 0)
-	if m.History() == 1 && d.Len() > 40*m.width() { // the test needs errors that the past does not explain
-		l = m.linear(Memory{Window: 4}, 0)
-	}
-	l.trace(d)
-	starts := l.memory.starts(d)
-	return len(starts) > 0 && l.regress(l.system(d, affordable(starts, l.width()))).openLoop(workers, d, starts) < len(starts)
-}
