@@ -119,6 +119,7 @@ func writeNumbers(xs []float64) string { return shorten(list(number, "").write(x
 func (c *checker) state(where place, s State) {
 	c.source(where, s.Column, s.From)
 	c.stuckAfter(where, s.StuckAfter)
+	c.measured(where, s)
 	possible := c.possible(where, "state", s.Range)
 	if s.Start != nil {
 		c.inside(where.key("start"), *s.Start, possible)

@@ -30,7 +30,7 @@ type Problem struct {
 	Learn   Learn
 }
 
-// A State is a measured variable that the model predicts.
+// A State is a variable that the model predicts.
 type State struct {
 	Name   string
 	Unit   string    // for reports
@@ -38,8 +38,10 @@ type State struct {
 	From   string    // formula over a log's columns, in place of Column
 	Range  []float64 // low and high: what is physically possible
 	Limit  []Bound   // low and high: what the controller must keep to
-	Start  *float64  // where a simulation starts without a log
+	Start  *float64  // where a simulation starts without a log, and an estimate without a reading
 	Angle  bool      // radians, the same every 2π
+
+	Measured string // "always" (default), "sometimes" or "never"
 
 	// StuckAfter is the number of steps of one exact reading that make a fault:
 	// 0 for never, or nil to judge it from the data.

@@ -87,6 +87,7 @@ func (s *State) settings() []setting {
 		bind("limit", &s.Limit, list(bound, "[-inf, 60]")),
 		bind("start", &s.Start, optional(number)),
 		bind("angle", &s.Angle, flag),
+		bind("measured", &s.Measured, text),
 		bind("stuck_after", &s.StuckAfter, optional(whole)),
 	)
 }

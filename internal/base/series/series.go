@@ -5,13 +5,17 @@ package series
 import "slices"
 
 // An Episode is an unbroken run of n transitions. Row t holds the state that
-// was measured and the input that acted from then on; row n has a state alone.
-// Every value is finite, except a reward that nobody gave, which is NaN.
+// was reached and the input that acted from then on; row n has a state alone.
+// Every value is finite, except a reading or a reward that nobody gave, which is NaN.
 type Episode struct {
 	State      []float64 // [n+1][states]
 	Input      []float64 // [n][inputs]: the actions, then the disturbances
 	Reward     []float64 // [n], or nil
 	Terminated bool      // the last transition failed or finished; a time limit does not count
+
+	// Readings is what was measured, [n+1][states], where State holds estimates.
+	// It is nil if State is all readings.
+	Readings []float64
 }
 
 // Data is a list of episodes. Rows are only ever appended, so a Snapshot may
@@ -56,6 +60,9 @@ func (d *Data) Add(input, next []float64, reward float64, terminated bool) {
 	e := &d.Episodes[len(d.Episodes)-1]
 	e.Input = append(e.Input, input...)
 	e.State = append(e.State, next...)
+	if e.Readings != nil {
+		e.Readings = append(e.Readings, next...)
+	}
 	e.Reward = append(e.Reward, reward)
 	e.Terminated = terminated
 }
@@ -67,6 +74,9 @@ func (d *Data) Slice(e, from, to int) Episode {
 		State:      slices.Clip(whole.State[from*d.States : (to+1)*d.States]),
 		Input:      slices.Clip(whole.Input[from*d.Inputs : to*d.Inputs]),
 		Terminated: whole.Terminated && to == d.Steps(e),
+	}
+	if whole.Readings != nil {
+		part.Readings = slices.Clip(whole.Readings[from*d.States : (to+1)*d.States])
 	}
 	if whole.Reward != nil {
 		part.Reward = slices.Clip(whole.Reward[from:to])
