@@ -49,8 +49,8 @@ func newController(p *problem.Problem, o *Options, objective *plan.Objective, f 
 		problem: p, options: o, functions: f, warn: warn, action: make([]float64, len(p.Actions)), starts: -1,
 		input: plan.Input{
 			Offset:      make([]float64, len(p.States)),
-			Disturbance: make([]float64, p.Planner.Horizon*len(p.Disturbances)),
-			Setpoint:    make([]float64, (p.Planner.Horizon+1)*len(p.Setpoints)),
+			Disturbance: make([]float64, plan.LongestHorizon(p)*len(p.Disturbances)),
+			Setpoint:    make([]float64, (plan.LongestHorizon(p)+1)*len(p.Setpoints)),
 		},
 	}
 	if c.base, err = policy.Base(p, objective.Layout); err != nil {

@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -108,19 +109,22 @@ func (c *checker) numbers() {
 		whole("model.hidden", width, 1, maxWidth)
 	}
 	unsetOrWhole("model.history", c.Model.History, maxHistory)
-	whole("planner.horizon", c.Planner.Horizon, 1, maxHorizon)
+	unsetOrWhole("planner.horizon", c.Planner.Horizon, maxHorizon)
+	c.require(c.Planner.Value != "lqr" || c.Planner.Kind == "auto", at("planner.value"), `"lqr" needs kind = "auto", and the kind is %q`, c.Planner.Kind)
 	whole("planner.population", c.Planner.Population, 1, maxPopulation)
 	whole("planner.iterations", c.Planner.Iterations, 1, maxIterations)
 	c.require(1 <= c.Planner.Particles && c.Planner.Particles <= maxParticles, at("planner.particles"),
 		"must be from 1 to %d once rounded up to a multiple of members, found %d", maxParticles, c.Planner.Particles)
-	c.require(1 <= c.Planner.Hold && c.Planner.Hold <= c.Planner.Horizon, at("planner.hold"),
-		"must be from 1 to the horizon of %d steps, found %d", c.Planner.Horizon, c.Planner.Hold)
+	c.require(1 <= c.Planner.Hold && c.Planner.Hold <= c.longestHorizon(), at("planner.hold"),
+		"must be from 1 to the horizon of %d steps, found %d", c.longestHorizon(), c.Planner.Hold)
 	unsetOrWhole("learn.steps", c.Learn.Steps, maxSteps)
 	whole("learn.base_steps", c.Learn.BaseSteps, 1, maxSteps)
 	whole("learn.retrain_every", *c.Learn.RetrainEvery, 0, maxSteps)
 	unsetOrWhole("learn.updates", c.Learn.Updates, maxSteps)
 	whole("learn.max_rows", c.Learn.MaxRows, 1, maxRows)
 }
+
+func (c *checker) longestHorizon() int { return cmp.Or(c.Planner.Horizon, maxHorizon) }
 
 // sizes bounds the products of settings that decide how much memory a run takes.
 func (c *checker) sizes() {
@@ -132,7 +136,7 @@ func (c *checker) sizes() {
 	c.require(weights <= maxWeights, at("model.hidden"),
 		"the members would have %d weights in all, and the limit is %d; use fewer members, narrower layers or less history", weights, maxWeights)
 
-	size := c.Planner.Population * c.Planner.Horizon * max(len(c.Actions), 1)
+	size := c.Planner.Population * cmp.Or(c.Planner.Horizon, usualHorizon) * max(len(c.Actions), 1)
 	c.require(size <= maxPlanSize, at("planner.population"),
 		"population × horizon × actions is %d, and the limit is %d; lower the population or the horizon", size, maxPlanSize)
 	rollouts := c.Planner.Population * c.Planner.Particles

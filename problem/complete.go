@@ -16,7 +16,7 @@ import (
 // default filled in. Completing that copy changes nothing.
 //
 // The defaults that depend on data or on the plant stay zero: Model.History,
-// Learn.Updates, and Plant.EpisodeSteps with Gym. Learn.Random becomes true only
+// Planner.Horizon, Learn.Updates, and Plant.EpisodeSteps with Gym. Learn.Random becomes true only
 // for a built-in task or a Gymnasium environment, where nothing can be damaged.
 func (p *Problem) Complete() (*Problem, error) {
 	if p == nil {
@@ -168,7 +168,6 @@ func (p *Problem) fillDefaults() {
 		p.Model.Hidden = []int{64, 64}
 	}
 
-	fill(&p.Planner.Horizon, 20)
 	fill(&p.Planner.Population, 64)
 	fill(&p.Planner.Iterations, 3)
 	fill(&p.Planner.Particles, p.Model.Members)
@@ -226,7 +225,8 @@ func (p *Problem) options() []option {
 		{"log.decimal", &p.Log.Decimal, "", []string{".", ","}},
 		{"log.date_order", &p.Log.DateOrder, "", []string{"dmy", "mdy"}},
 		{"model.noise", &p.Model.Noise, "gaussian", []string{"gaussian", "none"}},
-		{"planner.kind", &p.Planner.Kind, "icem", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
+		{"planner.kind", &p.Planner.Kind, "auto", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
+		{"planner.value", &p.Planner.Value, "auto", []string{"auto", "none", "lqr"}},
 		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16"}},
 	}
 }

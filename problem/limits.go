@@ -25,6 +25,7 @@ const (
 	maxHistory = 64
 
 	maxHorizon    = 1000
+	usualHorizon  = 20 // the least that "auto" chooses
 	maxPopulation = 100_000
 	maxIterations = 1000
 	maxParticles  = 1024

@@ -180,8 +180,9 @@ type Model struct {
 
 // Planner shapes each decision.
 type Planner struct {
-	Kind       string  // "icem" (default), "auto", "cem", "mppi", "shooting", "ilqr" or "base"
-	Horizon    int     // steps ahead; default 20
+	Kind       string  // "auto" (default), "icem", "cem", "mppi", "shooting", "ilqr" or "base"
+	Horizon    int     // steps ahead; 0 follows the model's dead time and settling time
+	Value      string  // of the state beyond the horizon: "auto" (default), "none" or "lqr"
 	Population int     // candidates in an iteration; default 64
 	Iterations int     // default 3
 	Particles  int     // rollouts of a candidate, rounded up to a multiple of members; default one a member

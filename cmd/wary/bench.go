@@ -64,7 +64,11 @@ func (f *benchFlags) run(ctx context.Context, job, name string) error {
 	if f.json {
 		return printJSON(t)
 	}
-	fmt.Printf("%s takes %.3g ms (median of %d; 99%% within %.3g ms): %.0f GFLOP/s on the %s kernel.\n", what, t.MS, t.Repeats, t.P99, t.GFLOPS, t.Kernel)
+	rate := ""
+	if t.GFLOPS > 0 {
+		rate = fmt.Sprintf(": %.0f GFLOP/s", t.GFLOPS)
+	}
+	fmt.Printf("%s takes %.3g ms (median of %d; 99%% within %.3g ms)%s on the %s kernel.\n", what, t.MS, t.Repeats, t.P99, rate, t.Kernel)
 	if job == "plan" {
 		fmt.Printf("This machine can control at up to %.4g Hz.\n", 1000/t.P99)
 		if step := w.Problem.Step; step > 0 {

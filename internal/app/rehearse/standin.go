@@ -8,6 +8,7 @@ import (
 
 	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/base/seed"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
@@ -101,7 +102,7 @@ func (s *standIn) learned(input []float64) (reward *float64, ends bool) {
 }
 
 func (s *standIn) observe() plant.Observation {
-	ahead := s.problem.Planner.Horizon + 1
+	ahead := plan.LongestHorizon(s.problem) + 1
 	return plant.Observation{
 		State:       s.window.State[len(s.window.State)-len(s.problem.States):],
 		Disturbance: previews(s.script.disturbances, s.step, ahead),

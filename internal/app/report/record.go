@@ -133,6 +133,10 @@ func readRecord(dir string) (r *record, err error) {
 	if r.model, err = latestModel(dir, r.problem); err != nil {
 		return nil, err
 	}
+	if r.model != nil {
+		r.problem.Planner.Horizon = plan.HorizonFor(r.problem, objective, plan.Learned(r.model)).Steps
+	}
+	r.problem.Planner.Horizon = plan.UsualHorizon(r.problem)
 	r.limits, r.breaches, r.whole = objective.Limits, make([]breach, len(r.problem.States)), newTraces(r.problem)
 
 	var current stretch

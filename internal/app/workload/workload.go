@@ -18,6 +18,7 @@ import (
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/seed"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
@@ -79,8 +80,8 @@ func (s Size) Workload(set ...string) (*Workload, error) {
 
 // A Timing describes repeats of one job.
 type Timing struct {
-	MS          float64 `json:"ms"` // the median
-	GFLOPS      float64 `json:"gflops"`
+	MS          float64 `json:"ms"`     // the median
+	GFLOPS      float64 `json:"gflops"` // 0 where the work is not fixed
 	Kernel      string  `json:"kernel"`
 	P99         float64 `json:"p99_ms"`
 	Allocations uint64  `json:"allocations"` // in each, rounded down
@@ -121,7 +122,7 @@ func (w *Workload) start() (state []float64) {
 // flops counts one row's matrix products, without the biases and the linear path.
 func flops(m *ensemble.Model) float64 {
 	p, total := m.Problem(), 0
-	in, out := m.History()*(len(p.States)+len(p.Actions)+len(p.Disturbances)), len(p.States)
+	in, out := (m.Memory().Window+len(m.Memory().Filters))*(len(p.States)+len(p.Actions)+len(p.Disturbances)), len(p.States)
 	if m.Gaussian() {
 		out *= 2
 	}
@@ -139,6 +140,9 @@ func (w *Workload) Plan(ctx context.Context) (Timing, error) {
 	}
 	p := *w.Problem
 	p.Learn.RetrainEvery, p.Planner.MaxNovelty, p.DoneReward = new(0), 0, cmp.Or(p.DoneReward, new(0.0))
+	if w.Model == nil { // a made-up model has no settling time to go by
+		p.Planner.Horizon = plan.UsualHorizon(&p)
+	}
 	agent, err := wary.New(&p, wary.Options{Model: (*dynamics.Model)(m), Workers: w.Workers, Seed: w.Seed, Logger: w.Logger})
 	if err != nil {
 		return Timing{}, err
@@ -153,7 +157,11 @@ func (w *Workload) Plan(ctx context.Context) (Timing, error) {
 		particles *= (p.Planner.Particles + particles - 1) / particles
 	}
 	rows := p.Planner.Population * particles * p.Planner.Horizon
-	if p.Planner.Kind != "ilqr" {
+	switch p.Planner.Kind {
+	case "auto": // its work varies from one decision to the next
+		rows = 0
+	case "ilqr":
+	default:
 		rows *= p.Planner.Iterations
 	}
 	return w.time(flops(m)*float64(rows), 1, func() error {

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	samplers = []string{"shooting", "cem", "icem", "mppi"}
+	samplers = []string{"shooting", "cem", "icem", "mppi", "auto"}
 	planners = append(slices.Clip(samplers), "ilqr")
 )
 

@@ -25,10 +25,10 @@ type fan struct {
 
 // A scatter sums up one value at one step. Each field is a mean over members.
 type scatter struct {
-	mean, square float64 // without noise, about the first member's
-	origin       float64
-	bias         float64 // what noise adds
-	aleatoric    float64 // the variance that it adds
+	mean, square    float64 // without noise, about the first member's
+	highest, origin float64
+	bias            float64 // what noise adds
+	aleatoric       float64 // the variance that it adds
 }
 
 func (c scatter) center() float64    { return c.origin + c.mean }
@@ -65,7 +65,7 @@ func (f *fan) follow(u sequence, steps int) {
 		for step := range steps {
 			t.advance(step)
 			t.rollout.Scatter(t.inputs(), f.draw(first, step))
-			t.readStates()
+			t.arrive()
 			into := f.scatter[step*f.values:][:f.values]
 			for i := range o.States {
 				f.add(&into[i], t.vars[o.NextState()+i])
@@ -95,6 +95,7 @@ func (f *fan) add(c *scatter, v formula.Vec) {
 		if member == 0 {
 			c.origin = quiet
 		}
+		c.highest = max(c.highest, quiet-c.origin)
 		c.mean += share * (quiet - c.origin)
 		c.square += share * (quiet - c.origin) * (quiet - c.origin)
 		for row := quietRows; row < fanRows; row++ {
@@ -131,11 +132,14 @@ func (pl *Planner) Paths() *Paths {
 			if s.model.fitted != nil {
 				band *= s.model.fitted.Widening(step+1, i)
 			}
-			low, high := c.center()-band, c.center()+band
-			if state.Range != nil && !state.Angle {
-				low, high = max(low, min(state.Range[0], c.center())), min(high, max(state.Range[1], c.center()))
+			possible := func(v float64) float64 {
+				if state.Range == nil || state.Angle {
+					return v
+				}
+				return min(max(v, state.Range[0]), state.Range[1])
 			}
-			p.Mean, p.Low, p.High = append(p.Mean, c.center()), append(p.Low, low), append(p.High, high)
+			p.Mean = append(p.Mean, possible(c.center()))
+			p.Low, p.High = append(p.Low, possible(c.center()-band)), append(p.High, possible(c.center()+band))
 		}
 	}
 	return p

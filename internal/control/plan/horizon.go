@@ -2,7 +2,12 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
+	"math"
+	"slices"
 
+	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 
@@ -11,10 +16,12 @@ type Horizon struct {
 	Steps   int
 	Reason  string // why, if the problem left the choice to the model
 	Warning string // if the problem set one that is too short for the model
+
+	deadTime int // the longest that any state waits for its quickest action
 }
 
-// The shortest and the longest horizon that is chosen.
-const shortestHorizon, longestHorizon = 20, 200
+// The horizons that can be chosen. Sampling alone does poorly over long ones.
+const shortestHorizon, longestSampled, longestHorizon = 20, 60, 200
 
 // LongestHorizon returns the most steps that a problem's plans can have.
 func LongestHorizon(p *problem.Problem) int {
@@ -27,6 +34,185 @@ func UsualHorizon(p *problem.Problem) int {
 }
 
 // HorizonFor returns the horizon of a problem's plans on a model.
-func HorizonFor(p *problem.Problem, _ Model) Horizon {
-	return Horizon{Steps: UsualHorizon(p)}
+func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
+	h := Horizon{Steps: UsualHorizon(p)}
+	var all []response
+	if m.fitted != nil {
+		all = responses(p, o, m.fitted)
+	}
+	if all == nil {
+		if p.Planner.Horizon == 0 {
+			h.Reason = fmt.Sprintf("the horizon is %d steps, since the model shows no response to set it by", h.Steps)
+		}
+		return h
+	}
+	for _, r := range all {
+		quickest := r.deadTime
+		for _, other := range all {
+			if other.state == r.state {
+				quickest = min(quickest, other.deadTime)
+			}
+		}
+		h.deadTime = max(h.deadTime, quickest)
+	}
+	sampled := p.Planner.Kind != "ilqr" && (p.Planner.Kind != "auto" || !o.hasSlope())
+	slowest := slices.MaxFunc(all, func(a, b response) int { return cmp.Compare(a.needs(sampled), b.needs(sampled)) })
+	needed := max(slowest.needs(sampled), shortestHorizon, p.Planner.Hold)
+	if p.Planner.Horizon == 0 {
+		h.Steps, h.Reason = needed, fmt.Sprintf("the horizon is %d steps, since in the model %s", needed, slowest)
+	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps) }); i >= 0 && needed > h.Steps {
+		h.Warning = fmt.Sprintf(`planner.horizon = %d is too short, since in the model %s; set it to %d, or to "auto"`, h.Steps, all[i], needed)
+	}
+	return h
+}
+
+// A response is the timing of one state's answer to a step in one action.
+type response struct {
+	action, state string
+	curve         []float64 // for as long as the members agree on it
+	deadTime      int
+	settling      int // the step from which it stays near its end; 0 if it is not seen to
+	turning       int // if not, the step at which it first turns back, or reaches full speed
+	slow          bool
+}
+
+func (r response) String() string {
+	text := fmt.Sprintf("%s answers %s at once", r.state, r.action)
+	if r.deadTime > 0 {
+		text = fmt.Sprintf("%s answers %s after a dead time of %d", r.state, r.action, r.deadTime)
+	}
+	switch {
+	case r.slow:
+		return fmt.Sprintf("%s and is still settling after %d steps", text, len(r.curve))
+	case r.settling > 0:
+		return fmt.Sprintf("%s and settles in %d steps", text, r.settling)
+	}
+	return text + " and does not settle"
+}
+
+// needs returns the horizon that suits the response, in tens of steps so that
+// refits seldom change it.
+func (r response) needs(sampled bool) int {
+	steps, most := r.deadTime+shortestHorizon/2, longestHorizon
+	switch {
+	case r.slow:
+		steps = most
+	case r.settling > 0:
+		steps = max(steps, r.settling)
+		if !sampled { // with several actions, the best way to share a move out can take longer than any one response
+			steps = max(steps, r.settling+(r.settling-r.deadTime)/2)
+		}
+	case !sampled:
+		steps = max(steps, r.deadTime+shortestHorizon, 2*r.turning)
+	}
+	if sampled {
+		most = min(longestSampled+r.deadTime, most)
+	}
+	return min(ceil(steps, 10)*10, most)
+}
+
+// outlasts reports whether a horizon ends before the response is half done.
+func (r response) outlasts(horizon int) bool {
+	settles := r.slow || r.settling > horizon
+	return horizon <= r.deadTime || settles && horizon < len(r.curve) && r.curve[horizon-1]/r.curve[len(r.curve)-1] < 0.5
+}
+
+// responses times the effects that matter: those on a state that the problem
+// reads, and that are not much weaker than another action's.
+func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []response) {
+	const brief, weakest = 4 * shortestHorizon, 0.15
+	data := m.Sample()
+	if data.Len() == 0 {
+		return nil
+	}
+	var sizes []float64
+	strongest := make([]float64, len(p.States))
+	for action, a := range p.Actions {
+		time := func(steps int) (found []response, cutShort bool) {
+			for state, r := range m.StepResponses(data, action, steps) {
+				found = append(found, timed(r))
+				f := &found[state]
+				f.action, f.state = a.Name, p.States[state].Name
+				cutShort = cutShort || o.reads(state) && len(f.curve) == steps && (f.settling == 0 || 2*f.settling > steps)
+			}
+			return found, cutShort
+		}
+		found, cutShort := time(brief)
+		if cutShort {
+			found, _ = time(2 * longestHorizon)
+		}
+		low, high := m.Seen(len(p.States) + action)
+		for state, r := range found {
+			if size := 0.0; o.reads(state) && len(r.curve) > 0 {
+				size = (high - low) * max(slices.Max(r.curve), -slices.Min(r.curve))
+				all, sizes, strongest[state] = append(all, r), append(sizes, size), max(strongest[state], size)
+			}
+		}
+	}
+	var kept []response
+	for i, r := range all {
+		if sizes[i] > weakest*strongest[slices.Index(o.States, r.state)] {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// timed reads a response's timing off its curve.
+func timed(s ensemble.StepResponse) (r response) {
+	const band = 0.05
+	var peak, steepest float64
+	slope := func(t int) float64 {
+		if t == 0 {
+			return s.Mean[0]
+		}
+		return s.Mean[t] - s.Mean[t-1]
+	}
+	for t, v := range s.Mean { // up to the last step at which it stands out from its own spread
+		if peak = max(peak, math.Abs(v)); peak > 2*math.Sqrt(s.Doubt[t]+s.Spread[t]) {
+			r.curve = s.Mean[:t+1]
+		}
+	}
+	if peak = 0; len(r.curve) == 0 {
+		return r
+	}
+	for t, v := range r.curve {
+		peak, steepest = max(peak, math.Abs(v)), max(steepest, math.Abs(slope(t)))
+	}
+	last := len(r.curve) - 1
+	end := r.curve[last]
+	runsAway := math.Abs(slope(last)) > 0.8*steepest && math.Abs(end) > 3*math.Abs(r.curve[last/2])
+	for !runsAway && math.Abs(r.curve[r.deadTime]) < min(band*peak, steepest/4) {
+		r.deadTime++
+	}
+	for r.settling = last + 1; r.settling > 1 && math.Abs(r.curve[r.settling-2]-end) <= band*peak; {
+		r.settling--
+	}
+	if 3*r.settling <= 2*len(r.curve) {
+		return r
+	}
+	r.settling = 0
+	if runsAway {
+		return r
+	}
+	for r.turning = r.deadTime; math.Abs(slope(r.turning)) < 0.7*steepest; {
+		r.turning++
+	}
+	for t := r.turning; t <= last; t++ {
+		if slope(t)*slope(r.turning) < 0 {
+			r.turning = t
+			return r
+		}
+	}
+	if math.Abs(slope(last)) < steepest/3 { // it is slowing down, unlike an integrator
+		r.settling, r.slow = len(r.curve), len(r.curve) >= longestHorizon
+	}
+	return r
+}
+
+// reads reports whether a state matters to the score.
+func (o *Objective) reads(state int) bool {
+	uses := func(f *formula.Formula) bool { return f != nil && (f.Uses(state) || f.Uses(o.NextState()+state)) }
+	return o.reward == nil || uses(o.reward) || uses(o.done) || uses(o.terminal) || slices.ContainsFunc(o.inequalities, uses) ||
+		slices.ContainsFunc(o.Limits, func(l Limit) bool { return l.State == state })
 }

@@ -15,12 +15,14 @@ import (
 //
 //	x = [member][its own part], the part that they share, and the action before
 //
-// It sees neither caution nor done, and limits only as a quadratic penalty. The
-// scorer sees them all, and keeps the result only if it is better.
+// It sees neither caution nor done. The scorer sees both, and keeps the result
+// only if it is better. Nor does it see limits, since a penalty that is steep enough
+// to keep them stalls it. Where its plan meets one, a refiner makes the plan instead.
 type ilqr struct {
 	scorer  *scorer
 	sampler *sampler
 	result  *candidates
+	refiner *refiner // nil if there are no limits
 
 	space     *space
 	objective *Objective
@@ -33,7 +35,6 @@ type ilqr struct {
 	riccati              *riccati
 
 	reward, terminal *expander
-	inequalities     []*expander
 	along            [][]float64 // [slot]: its derivative in z
 
 	vars, one []float64 // a step's variables, and one member's part of x
@@ -89,6 +90,9 @@ func newILQR(s *scorer) (*ilqr, error) {
 		sampler: newSampler(sp, s.settings.Population, s.settings.Smoothness).refine(true), result: sp.newCandidates(1),
 		reward: newExpander(o, o.reward), vars: make([]float64, o.Len()),
 	}
+	if o.limits() > 0 {
+		q.refiner = newRefiner(s)
+	}
 	q.own, q.shared = q.markov.Size()
 	actions, size := len(o.Actions), q.own+q.shared
 	n, err := stacked(q.members, q.own, q.shared, actions)
@@ -109,16 +113,20 @@ func newILQR(s *scorer) (*ilqr, error) {
 	if o.terminal != nil {
 		q.terminal = newExpander(o, o.terminal)
 	}
-	for _, part := range o.inequalities {
-		q.inequalities = append(q.inequalities, newExpander(o, part))
-	}
 	return q, nil
 }
 
-func (*ilqr) reset() {}
+func (q *ilqr) reset() {
+	if q.refiner != nil {
+		q.refiner.reset()
+	}
+}
 
 func (q *ilqr) improve(warm sequence) {
 	s := q.scorer
+	if q.refiner != nil {
+		s.measureNoise(warm)
+	}
 	q.sampler.start(warm)
 	q.sampler.draw(s.key())
 	s.score(q.sampler.batch)
@@ -134,6 +142,19 @@ func (q *ilqr) improve(warm sequence) {
 	}
 	q.result.set(0, q.sampler.mean)
 	s.score(q.result)
+	if q.refiner != nil && s.terms[0].intrusion > 0 {
+		q.keepLimits(warm)
+	}
+}
+
+func (q *ilqr) keepLimits(warm sequence) {
+	s := q.scorer
+	q.result.set(0, s.best.sequence)
+	if s.restart(); q.refiner.improve(warm) {
+		s.best.set(q.refiner.result)
+	} else {
+		s.score(q.result)
+	}
 }
 
 func (q *ilqr) descend() {
@@ -224,10 +245,6 @@ func (q *ilqr) forward(tr *trajectory, length float64) {
 			q.store(q.x(tr, t+1), member)
 			q.loadStep(tr, member, t)
 			value := o.Reward(q.vars, false)
-			for i := range o.limits() {
-				over := q.pressure(t, i)
-				value -= q.stiffness() * over * over / 2
-			}
 			if o.terminal != nil && t == q.space.horizon-1 {
 				moveOn(o, q.vars)
 				value += o.terminal.Eval(q.vars)
@@ -250,14 +267,4 @@ func (q *ilqr) correct(tr *trajectory, t int, length float64) {
 		}
 		tr.actions[at] = q.space.allowed(at, want, previous)
 	}
-}
-
-// stiffness is the curvature of the penalty on limits.
-func (q *ilqr) stiffness() float64 { return q.scorer.weights.excess }
-
-// pressure returns how far the loaded step is into the penalty of limit i. A
-// quadratic penalty is always passed by a little, so it starts a little inside.
-func (q *ilqr) pressure(t, i int) float64 {
-	const inside = 0.01
-	return max(q.objective.excess(q.vars, i)/q.scorer.units[i]+inside, 0)
 }

@@ -1,7 +1,5 @@
 package plan
 
-import "gonum.org/v1/gonum/floats"
-
 // backward finds the gains along the nominal trajectory. It fails where the
 // damping is too small to make the value concave in the action.
 func (q *ilqr) backward(damping float64) bool {
@@ -47,26 +45,6 @@ func (q *ilqr) addStep(member, t int) {
 	q.loadStep(q.nominal, member, t)
 	r.derive(q.along, o, q.at(member, 0), q.previousAt())
 	r.addExpansion(share, q.reward, q.vars, q.along)
-	for i := range o.limits() {
-		over := q.pressure(t, i)
-		if over == 0 {
-			continue
-		}
-		slope := r.scratch[:len(r.qz)]
-		if i < len(o.Limits) {
-			floats.ScaleTo(slope, o.Limits[i].Sign, q.along[o.NextState()+o.Limits[i].State])
-		} else {
-			e := q.inequalities[i-len(o.Limits)]
-			e.expand(q.vars)
-			clear(slope)
-			for k, slot := range e.slots {
-				floats.AddScaled(slope, e.grad[k], q.along[slot])
-			}
-		}
-		floats.Scale(1/q.scorer.units[i], slope)
-		floats.AddScaled(r.qz, -share*q.stiffness()*over, slope)
-		r.addCurvature(-share*q.stiffness(), slope, slope)
-	}
 	if q.terminal != nil && t == q.space.horizon-1 {
 		moveOn(o, q.vars)
 		for i := range o.States {

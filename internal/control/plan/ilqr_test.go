@@ -13,13 +13,13 @@ import (
 	"github.com/wary/wary/internal/base/pool"
 )
 
-const regulator = `
+const linearQuadratic = `
 	reward = "-(next.x^2 + 0.5*next.y^2 + 0.3*u^2 + 0.1*v^2)"
 	state = [{name = "x"}, {name = "y"}]
 	action = [{name = "u", range = [-20, 20]}, {name = "v", range = [-10, 30]}]
 	planner = {kind = "ilqr", horizon = 12}`
 
-func linear(a, b mat.Matrix) Equations {
+func linearSystem(a, b mat.Matrix) Equations {
 	return func(x, u []float64) {
 		x[0], x[1] = a.At(0, 0)*x[0]+a.At(0, 1)*x[1]+b.At(0, 0)*u[0]+b.At(0, 1)*u[1],
 			a.At(1, 0)*x[0]+a.At(1, 1)*x[1]+b.At(1, 0)*u[0]+b.At(1, 1)*u[1]
@@ -65,7 +65,7 @@ func TestILQRMatchesRiccati(t *testing.T) {
 		0, 0, 0.1, 1,
 	})
 	b := mat.NewDense(4, 2, []float64{0.1, 0, 0.5, -0.3, 0.3, 0.2, 0.4, -0.1})
-	members := []Equations{linear(a, b), linear(a.Slice(2, 4, 2, 4), b.Slice(2, 4, 0, 2))}
+	members := []Equations{linearSystem(a, b), linearSystem(a.Slice(2, 4, 2, 4), b.Slice(2, 4, 0, 2))}
 	function := func(v []float64) float64 { return -(v[4]*v[4] + 0.5*v[5]*v[5] + 0.3*v[2]*v[2] + 0.1*v[3]*v[3]) }
 	for _, count := range []int{1, 2} {
 		n, share := 2*count, 1/float64(count)
@@ -73,7 +73,7 @@ func TestILQRMatchesRiccati(t *testing.T) {
 			mat.NewDiagDense(n, slices.Repeat([]float64{share, 0.5 * share}, count)), mat.NewDiagDense(2, []float64{0.3, 0.1}),
 			mat.NewVecDense(n, slices.Repeat([]float64{2, -1}, count)), 12)
 		for _, reward := range []func([]float64) float64{nil, function} {
-			r := rigFor(t, complete(t, regulator), reward, 1).on(members[:count]...)
+			r := rigFor(t, complete(t, linearQuadratic), reward, 1).on(members[:count]...)
 			r.in.Past.State = []float64{2, -1}
 			plan := r.decide()
 			near(t, fmt.Sprint("J with ", count, " members"), plan.J, -cost, 1e-4*cost)

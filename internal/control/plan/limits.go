@@ -69,14 +69,6 @@ func (o *Objective) addLimits(p *problem.Problem) error {
 // constraints' inequalities. From here on, "limit" means either.
 func (o *Objective) limits() int { return len(o.Limits) + len(o.inequalities) }
 
-// excess returns how far a step is past limit i, in the user's units.
-func (o *Objective) excess(vars []float64, i int) float64 {
-	if i < len(o.Limits) {
-		return o.Limits[i].Excess(vars[o.NextState():], vars[o.NextSetpoint():])
-	}
-	return o.inequalities[i-len(o.Limits)].Eval(vars)
-}
-
 // measureLimits sets the unit of each limit's excess. For a state that is its
 // spread. For an inequality it is the most that one variable's spread can
 // change it, so that the way in which it is written does not matter.

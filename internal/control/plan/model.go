@@ -28,8 +28,10 @@ type learnedReward struct {
 // A Rollout carries a block of rows through each of some members, as ensemble.Rollout does.
 type Rollout interface {
 	Start(members []int, rows int, past ensemble.Window, offset []float64)
+	Unfence(state int, sign float64)
 	Step(input []formula.Vec, noise []float32)
 	Scatter(input []formula.Vec, noise []float32)
+	Push(state int, by []float32)
 	State(i int) formula.Vec
 	Markov(i int) formula.Vec
 	Reward() formula.Vec

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/problem"
@@ -102,6 +103,24 @@ func (o *Objective) variable(slot int) (variableKind, int) {
 func (o *Objective) controlled(slot int) bool {
 	kind, _ := o.variable(slot)
 	return kind != given
+}
+
+// economic reports whether the reward reads no state, so that only the limits hold a plan back.
+func (o *Objective) economic() bool {
+	return o.reward != nil && !slices.ContainsFunc(o.reward.Slots(), func(slot int) bool {
+		kind, _ := o.variable(slot)
+		return kind == stateBefore || kind == stateAfter
+	})
+}
+
+// pricesMoves reports whether the reward may charge for changing an action.
+func (o *Objective) pricesMoves() bool {
+	for i := range o.Actions {
+		if o.reward == nil || o.reward.Uses(o.PrevAction()+i) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasSlope reports whether J may have a gradient in the actions.

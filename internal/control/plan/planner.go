@@ -87,16 +87,18 @@ func newSearch(s *scorer) (search, error) {
 		return newMPPI(s), nil
 	case "ilqr":
 		return newILQR(s)
+	case "icem":
+		return newICEM(s), nil
 	}
-	return newICEM(s), nil
+	return newAuto(s), nil
 }
 
 // Use swaps the model, and keeps the last plan. If it refuses the model, it
 // keeps the old one.
 func (pl *Planner) Use(m Model) error {
-	horizon := HorizonFor(pl.problem, m)
+	horizon := HorizonFor(pl.problem, pl.objective, m)
 	sp := newSpace(pl.problem, horizon.Steps)
-	s := newScorer(pl.objective, sp, m, pl.pool)
+	s := newScorer(pl.objective, sp, m, horizon.deadTime, pl.pool)
 	search, err := newSearch(s)
 	if err != nil {
 		return err

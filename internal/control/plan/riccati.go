@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -47,8 +48,9 @@ func newGain(n, m int) *gain { return &gain{make([]float64, m), make([]float64, 
 func newRiccati(n, m int) *riccati {
 	zeros := func(n int) []float64 { return make([]float64, n) }
 	w := n + m
+	unbounded := interval{low: math.Inf(-1), high: math.Inf(1), lowFollows: -1, highFollows: -1, unit: 1}
 	return &riccati{
-		n: n, m: m, f: zeros(n * w), vx: zeros(n), vxx: zeros(n * n), qz: zeros(w), qzz: zeros(w * w), bounds: make([]interval, m),
+		n: n, m: m, f: zeros(n * w), vx: zeros(n), vxx: zeros(n * n), qz: zeros(w), qzz: zeros(w * w), bounds: slices.Repeat([]interval{unbounded}, m),
 		scratch: zeros(max(n, m) * w), h: zeros(m * m), factor: zeros(m * m), free: make([]int, m), rhs: zeros(m * n),
 	}
 }
@@ -86,6 +88,28 @@ func (r *riccati) propagate() {
 			}
 		}
 	}
+}
+
+// settle steps back with one F and one reward, which addReward adds to Q, until
+// V stops changing or the horizon is long.
+func (r *riccati) settle(g *gain, addReward func()) bool {
+	const longest = 150
+	r.clear()
+	for i, before := 0, 0.0; i < longest; i++ {
+		r.propagate()
+		if addReward(); !r.solve(g, 0) {
+			return false
+		}
+		var size float64 // the logarithm of the diagonal's product, so that units do not matter
+		for j := range r.n {
+			size += math.Log(math.Abs(r.vxx[j*r.n+j]) + math.SmallestNonzeroFloat32)
+		}
+		if math.Abs(size-before) < 1e-4 {
+			break
+		}
+		before = size
+	}
+	return true
 }
 
 // derive writes the derivative in z of each slot of a step, once F is set, given

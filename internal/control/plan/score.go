@@ -36,6 +36,13 @@ type scorer struct {
 	units     []float64 // [limit]: of its excess
 	vars      []float64
 
+	deadTime int
+	size     int // of the model's state-space form, with the last action
+	smoothed bool
+	margins  *margins  // nil if every particle must keep to the limits
+	value    *value    // beyond the horizon; may be nil
+	feedback *feedback // inside the rollouts; may be nil
+
 	ctx    context.Context
 	in     *Input
 	batch  *candidates
@@ -44,18 +51,28 @@ type scorer struct {
 	rounds int // batches scored in this decision
 	firstJ float64
 	tie    tie
-	best   struct {
-		sequence sequence
-		score, j float64
-	}
+	best   solution
 }
 
-func newScorer(o *Objective, sp *space, m Model, workers *pool.Pool) *scorer {
+// A solution is a sequence with its score.
+type solution struct {
+	sequence sequence
+	score, j float64
+}
+
+func (s *solution) set(from solution) {
+	copy(s.sequence, from.sequence)
+	s.score, s.j = from.score, from.j
+}
+
+func newScorer(o *Objective, sp *space, m Model, deadTime int, workers *pool.Pool) *scorer {
 	s := &scorer{
 		objective: o, settings: sp.problem.Planner, space: sp, model: m, pool: workers, particles: m.Members,
 		canEnd: o.done != nil || m.fitted != nil && m.fitted.Training().Ending,
 		units:  make([]float64, o.limits()), vars: make([]float64, o.Len()),
 	}
+	own, shared := m.NewMarkov().Size()
+	s.size, s.deadTime = own+shared+len(o.Actions), deadTime
 	s.weights = weights{caution: s.settings.Caution, tieBreak: tieBreak}
 	if o.done == nil {
 		s.weights.tieBreak = learnedTieBreak
@@ -83,11 +100,67 @@ func newScorer(o *Objective, sp *space, m Model, workers *pool.Pool) *scorer {
 
 func (s *scorer) begin(ctx context.Context, in *Input) {
 	s.ctx, s.in = ctx, in
-	s.rounds, s.weights.excess, s.best.score, s.tie = 0, 0, math.Inf(-1), tie{}
-	if s.noise != nil {
-		kernel.Normal(s.noise, s.noiseIDs, in.Seed)
-	}
+	s.rounds, s.tie = 0, tie{}
+	s.restart()
+	s.drawNoise()
 	s.measureLimits()
+}
+
+// restart forgets the best sequence, since the score is about to change.
+func (s *scorer) restart() {
+	s.weights.excess, s.best.score = 0, math.Inf(-1)
+	if s.margins != nil {
+		s.margins.lenient = false
+	}
+}
+
+func (s *scorer) drawNoise() {
+	if s.noise == nil {
+		return
+	}
+	key := s.in.Seed
+	if s.margins != nil { // which would jitter with the draws
+		key = 0
+	}
+	kernel.Normal(s.noise, s.noiseIDs, key)
+	if states := len(s.model.Scale); s.smoothed && s.particles%2 == 1 && s.particles > 1 {
+		for step := range s.space.horizon { // no other particle cancels the last one's
+			clear(s.noise[((step+1)*s.particles-1)*states:][:states])
+		}
+	}
+}
+
+// smooth readies the scorer for a search that follows gradients, in batches of
+// up to so many. Margins then stand in for sampled noise, which would make the
+// optimum jitter. Noise stays where episodes can end, or more particles were asked for.
+func (s *scorer) smooth(batch int) {
+	batch = max(batch, s.settings.Population)
+	s.terms, s.outcomes = make([]terms, batch), newOutcomes(s.model.Members, s.particles, batch)
+	s.smoothed, s.fan = true, newFan(s)
+	if !s.canEnd && s.particles == s.model.Members {
+		s.noise = nil
+	}
+	if s.objective.limits() > 0 {
+		s.margins = newMargins(s, s.deadTime)
+	}
+}
+
+// measureNoise follows the start of a plan with the fan, and sets the margins by it.
+func (s *scorer) measureNoise(plan sequence) {
+	if s.margins != nil {
+		s.fan.follow(plan, s.margins.lead)
+		s.margins.measure(s.fan)
+	} else if s.model.fitted != nil {
+		s.fan.follow(plan, min(2, s.space.horizon))
+	}
+}
+
+// difference returns a − b for entry i of the state-space form, the short way round if it is an angle.
+func (s *scorer) difference(i int, a, b float64) float64 {
+	if states := s.space.problem.States; i < len(states) && states[i].Angle {
+		return ensemble.Wrap(a - b)
+	}
+	return a - b
 }
 
 // now returns the state from which the rollouts start.
@@ -119,6 +192,9 @@ func (s *scorer) roll(c *candidates) {
 	s.pool.Do(s.across*s.down, s)
 	for k := range c.count {
 		s.terms[k] = s.outcomes.terms(k)
+	}
+	if s.margins != nil {
+		s.margins.weigh(c, s.terms[:c.count])
 	}
 	if s.weights.reach > 0 {
 		s.measureReach(c)

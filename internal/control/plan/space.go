@@ -150,6 +150,8 @@ func index(a *problem.Action, u float32) int {
 // pitch returns the distance between the codes of a discrete action's values.
 func pitch(a *problem.Action) float32 { return 2 / float32(max(len(a.Values)-1, 1)) }
 
+func codeOf(a *problem.Action, index int) float32 { return pitch(a)*float32(index) - 1 }
+
 // affine returns the map from a continuous action's code to its value.
 func affine(a *problem.Action) (scale, offset float64) {
 	return a.Range[1]/2 - a.Range[0]/2, a.Range[1]/2 + a.Range[0]/2
@@ -157,7 +159,7 @@ func affine(a *problem.Action) (scale, offset float64) {
 
 func encode(a *problem.Action, v float64) float32 {
 	if len(a.Values) > 0 {
-		return pitch(a)*float32(nearest(a.Values, v)) - 1
+		return codeOf(a, nearest(a.Values, v))
 	}
 	if scale, offset := affine(a); scale > 0 {
 		return float32((v - offset) / scale)

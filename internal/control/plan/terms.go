@@ -11,8 +11,10 @@ import (
 // terms are the parts of a candidate's score.
 type terms struct {
 	j         float64 // the mean of the members' returns
+	beyond    float64 // the value of the state at the horizon's end
 	deviation float64 // their standard deviation
 	excess    float64 // how far a particle passes the limits, in spreads, summed over steps
+	intrusion float64 // the same for their margins
 	stray     float64 // how far a particle ends from where the episode began, from 0 to 1
 	reach     float64 // the squares of the actions' distances from the middle of the data
 }
@@ -22,11 +24,11 @@ type weights struct{ caution, excess, tieBreak, reach float64 }
 
 // score is what the planner maximises. One that is not finite ranks last.
 func (t terms) score(w weights) float64 {
-	score := t.j -
+	score := t.j + t.beyond -
 		w.tieBreak*max(t.j, 0)*t.stray -
 		w.caution*t.deviation -
 		w.reach*t.reach -
-		w.excess*t.excess
+		w.excess*(t.excess+t.intrusion/steepness)
 	if !finite(score) {
 		return math.Inf(-1)
 	}
@@ -38,6 +40,9 @@ func (t terms) score(w weights) float64 {
 // steep, it acts as a hard limit where one can be kept, and shows the way back
 // where it cannot.
 const severity = 1000
+
+// steepness is the price of passing a limit, over that of entering its margin.
+const steepness = 100
 
 // tieBreak is the most, as a share of J, that straying can cost. Where episodes
 // can end and the reward is for staying alive, every plan that lasts the horizon
@@ -95,16 +100,16 @@ func (s *scorer) tied() bool { return s.tie.varied && !s.tie.broken }
 // outcomes hold what each particle of each candidate came to, [particle][candidate].
 // A member's particles are neighbours.
 type outcomes struct {
-	particles, stride int
-	returns           []float64
-	excess, stray     []float32
-	byMember          []float64 // one candidate's returns
+	particles, stride     int
+	returns               []float64
+	excess, stray, beyond []float32
+	byMember              []float64 // one candidate's returns
 }
 
 func newOutcomes(members, particles, candidates int) outcomes {
 	stride := nn.Pad(candidates)
 	size := particles * stride
-	return outcomes{particles, stride, make([]float64, size), kernel.Make(size), kernel.Make(size), make([]float64, members)}
+	return outcomes{particles, stride, make([]float64, size), kernel.Make(size), kernel.Make(size), kernel.Make(size), make([]float64, members)}
 }
 
 // terms averages candidate k's particles, in an order that no worker affects.
@@ -114,7 +119,7 @@ func (o *outcomes) terms(k int) (t terms) {
 		o.byMember[member] = meanOf(o.returns[member*copies*o.stride+k:], copies, o.stride)
 	}
 	t.j, t.deviation = meanAndDeviation(o.byMember)
-	t.excess = meanOf(o.excess[k:], o.particles, o.stride)
+	t.excess, t.beyond = meanOf(o.excess[k:], o.particles, o.stride), meanOf(o.beyond[k:], o.particles, o.stride)
 	if squares := meanOf(o.stray[k:], o.particles, o.stride); squares > 0 {
 		t.stray = 1 - 1/(1+math.Sqrt(squares))
 	}

@@ -28,7 +28,8 @@ type tile struct {
 	scalar []float64    // one row of vars, for a reward function
 	values [2][]float32 // [action][row], at even and odd steps
 
-	total, alive, term, excess, stray []float32 // [row]
+	total, alive, term, excess, stray, beyond []float32 // [row]
+	deviation, product                        []float32 // [x][row], for a value or feedback
 }
 
 func newTile(s *scorer) *tile {
@@ -43,7 +44,10 @@ func newTile(s *scorer) *tile {
 		scorer: s, objective: o, precise: s.model.NewRollout(false), members: make([]int, s.model.Blocks),
 		vars: pool.Private[formula.Vec](o.Len()), scalar: pool.Private[float64](o.Len()),
 		values: [2][]float32{kernel.Make(len(o.Actions) * n), kernel.Make(len(o.Actions) * n)},
-		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), excess: kernel.Make(n), stray: kernel.Make(n),
+		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), excess: kernel.Make(n), stray: kernel.Make(n), beyond: kernel.Make(n),
+	}
+	if s.size <= largestState {
+		t.deviation, t.product = kernel.Make(s.size*n), kernel.Make(s.size*n)
 	}
 	if t.fast = t.precise; s.settings.Precision == "bf16" {
 		t.fast = s.model.NewRollout(true)
@@ -68,7 +72,7 @@ func (t *tile) roll(batch *candidates, particles, candidates span) {
 			noise = s.noise[(step*s.particles+particles.from)*len(s.model.Scale):]
 		}
 		t.rollout.Step(t.inputs(), noise)
-		t.readStates()
+		t.arrive()
 		shared += t.earn(t.stepReward())
 		if s.canEnd {
 			t.end()
@@ -78,6 +82,9 @@ func (t *tile) roll(batch *candidates, particles, candidates span) {
 		if batch.trace != nil {
 			t.keepPath(step)
 		}
+	}
+	if s.value != nil {
+		t.measureValue(s.value)
 	}
 	if t.terminal != nil {
 		moveOn(t.objective, t.vars)
@@ -90,6 +97,7 @@ func (t *tile) roll(batch *candidates, particles, candidates span) {
 			out.returns[at+k] = shared + float64(v)
 		}
 		copy(out.excess[at:], t.excess[row:][:t.width])
+		copy(out.beyond[at:], t.beyond[row:][:t.width])
 		copy(out.stray[at:], t.stray[row:][:t.width])
 	}
 }
@@ -105,17 +113,28 @@ func (t *tile) begin(batch *candidates, particles span, copies int, candidates s
 	}
 	t.from, t.width = candidates.from, candidates.to-candidates.from
 	t.rows = len(t.members) * t.width
-	for _, x := range [...]*[]float32{&t.total, &t.alive, &t.term, &t.excess, &t.stray} {
+	for _, x := range [...]*[]float32{&t.total, &t.alive, &t.term, &t.excess, &t.stray, &t.beyond} {
 		*x = (*x)[:t.rows]
 		clear(*x)
 	}
 	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
 	t.rollout.Start(t.members, t.width, t.scorer.in.Past, t.scorer.in.Offset)
+	for _, l := range t.objective.Limits { // or else going further past it would cost no more
+		t.rollout.Unfence(l.State, l.Sign)
+	}
 	t.readStates()
 	setScalars(t.vars[t.objective.Action():], t.scorer.in.Previous)
 }
 
 func (t *tile) inputs() []formula.Vec { return t.vars[t.objective.Action():t.objective.Setpoint()] }
+
+// arrive finishes a step of the rollout.
+func (t *tile) arrive() {
+	if f := t.scorer.feedback; f != nil {
+		t.relieve(f)
+	}
+	t.readStates()
+}
 
 func (t *tile) readStates() {
 	next := t.vars[t.objective.NextState():]
@@ -155,6 +174,9 @@ func (t *tile) advance(step int) {
 		for filled := t.width; filled < t.rows; filled *= 2 {
 			copy(v.X[filled:], v.X[:filled])
 		}
+	}
+	if f := t.scorer.feedback; f != nil {
+		t.correct(f, step)
 	}
 }
 
@@ -240,6 +262,10 @@ func (t *tile) limit(step, i int) (excess formula.Vec) {
 // would be a way out of a limit.
 func (t *tile) measureExcess(step int) {
 	for i := range t.objective.limits() {
+		if m := t.scorer.margins; m != nil {
+			t.keep(&m.excesses, step, i, t.limit(step, i), 0)
+			continue
+		}
 		kernel.Map2(kernel.Max, t.term, t.limit(step, i).Arg(), kernel.Arg{})
 		kernel.Map2(kernel.Add, t.excess, kernel.Of(t.excess), kernel.Of(t.term))
 	}

@@ -31,12 +31,14 @@ func (r *record) mean(step, value, candidate int) float64 {
 type trace struct {
 	states  record // after each step, less the state now
 	actions record // as applied, in the user's units, less the action before the plan
+	end     record // the y of the value beyond the horizon
 }
 
 func (s *scorer) newTrace(c *candidates) *trace {
 	return &trace{
 		states:  newRecord(s.space.horizon, len(s.objective.States), s.particles, c.stride),
 		actions: newRecord(s.space.horizon, len(s.objective.Actions), s.particles, c.stride),
+		end:     newRecord(1, min(s.size, largestState), s.particles, c.stride),
 	}
 }
 

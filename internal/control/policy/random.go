@@ -35,7 +35,7 @@ type Random struct {
 func NewRandom(p *problem.Problem, limits []plan.Limit) *Random {
 	a, s := len(p.Actions), len(p.States)
 	return &Random{
-		actions: p.Actions, limits: limits, horizon: p.Planner.Horizon,
+		actions: p.Actions, limits: limits, horizon: plan.UsualHorizon(p),
 		level: make([]float64, a), left: make([]int, a), rest: make([]float64, a), push: make([]float64, a),
 		first: make([]float64, s), last: make([]float64, s), trend: make([]float64, s), x: make([]float64, a+2),
 	}

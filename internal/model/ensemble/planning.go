@@ -13,6 +13,27 @@ func (m *Model) Widening(ahead, state int) float64 { return m.widening(ahead, st
 // Center returns a variable's mean in the training rows. It counts as Seen does.
 func (m *Model) Center(variable int) float64 { return m.norm.center[variable] }
 
+// Unfence lets a state pass one end of its range, from now until the next Start,
+// by as much as it may stray from the data: the high end for a sign of 1, and the low for -1.
+func (r *Rollout) Unfence(state int, sign float64) {
+	if r.problem.States[state].Range == nil {
+		return
+	}
+	room := reach * max(float32(r.Span(state)/r.norm.scale[state]), 1)
+	if sign > 0 {
+		r.high[state] += room
+	} else {
+		r.low[state] -= room
+	}
+}
+
+// Push adds to a state in every row, and holds it within its training values.
+func (r *Rollout) Push(state int, by []float32) {
+	z := r.line(r.z, state)
+	kernel.Map2(kernel.Add, z, kernel.Of(z), kernel.Arg{X: by, Scale: float32(1 / r.norm.scale[state])})
+	kernel.Clamp(z, kernel.Of(z), r.normalised(state, r.norm.low[state]), r.normalised(state, r.norm.high[state]))
+}
+
 // RewardSeen returns the least and the greatest reward in the model's sample of
 // its training rows, and the standard error of the reward that it learned. The
 // model must have that head.
@@ -41,5 +62,5 @@ func (m *Model) RewardSeen() (low, high, standardError float64) {
 	if seen.n == 0 {
 		return math.Inf(-1), math.Inf(1), 0
 	}
-	return seen.low, seen.high, math.Sqrt(miss.variance() / seen.n)
+	return seen.low, seen.high, math.Sqrt(min(miss.variance(), seen.variance()) / seen.n)
 }
