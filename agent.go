@@ -11,7 +11,6 @@ import (
 	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/control/plan"
-	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -40,12 +39,12 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 	if err := a.usable(); err != nil {
 		return Decision{}, err
 	}
-	if a.reply.answers(&o) {
+	if a.reply.final && a.observer.clock.repeats(&o) {
 		return a.reply.handOut()
 	}
 
-	// 1. Observe the plant, and the transition that brought it here.
-	now, err := a.observer.read(&o)
+	// 1. Observe the plant and the transition that brought it here, and screen the readings.
+	now, err := a.observer.read(&o, a.learner.fitted)
 	if err != nil {
 		return Decision{}, err
 	}
@@ -54,7 +53,8 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 	if err := a.journal.record(now); err != nil {
 		return Decision{}, err
 	}
-	a.observer.accept(now, &o)
+	a.observer.accept(now, &o, a.learner.fitted)
+	a.journal.report(now)
 
 	// 3. Learn from them, and refit the ensemble if that is due.
 	a.learner.add(now)
@@ -64,7 +64,7 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 	}
 
 	// 4. Plan against all of its members, and give the first action.
-	d, err := a.controller.decide(ctx, model, now)
+	d, err := a.controller.decide(ctx, model, a.learner.finding, now)
 	return a.answer(now, d, err)
 }
 
@@ -99,8 +99,16 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 	if p.Planner.Precision == "bf16" && !kernel.HasBF16() {
 		a.journal.warn("this processor has no AVX512-BF16, so planning uses float32")
 	}
+	if !simulates(p) {
+		for _, text := range a.controller.fallback.Weaknesses() {
+			a.journal.warn(text)
+		}
+	}
 	return a, nil
 }
+
+// simulates reports whether a problem's plant is a simulation, which has no sensors.
+func simulates(p *problem.Problem) bool { return p.Plant.Gym != "" || p.Plant.Task != "" }
 
 // assemble builds the observer, the learner and the controller.
 func (a *Agent) assemble() error {
@@ -116,17 +124,17 @@ func (a *Agent) assemble() error {
 	functions.layout = &objective.Layout
 	a.observer = newObserver(p, objective, a.journal.warn)
 	a.learner = newLearner(p, &a.options, objective.Learned(), workers, a.journal)
-	a.observer.spans = func() *ensemble.Model { return a.learner.ensemble }
-	a.controller, err = newController(p, &a.options, objective, functions, workers, a.journal.warn)
+	a.controller, err = newController(p, &a.options, objective, functions, workers, a.journal)
 	return err
 }
 
-// Model returns the model in use, or nil before the first fit.
+// Model returns the model in use, or nil before the first fit. If its data did not
+// show what the actions do, it is only kept, and the base policy still acts.
 func (a *Agent) Model() *dynamics.Model {
 	if a.learner == nil {
 		return nil
 	}
-	return (*dynamics.Model)(a.learner.ensemble)
+	return (*dynamics.Model)(a.learner.latest)
 }
 
 // Progress counts what an agent has done.
@@ -142,6 +150,15 @@ func (a *Agent) Progress() Progress {
 		return Progress{}
 	}
 	return a.learner.Progress
+}
+
+// Faults returns the faults in force, those from before a resume included. The
+// caller must not change them.
+func (a *Agent) Faults() []Fault {
+	if a.observer == nil {
+		return nil
+	}
+	return a.observer.faults.active
 }
 
 // LastSeq returns the Seq of the last observation, before a resume too, and

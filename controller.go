@@ -2,9 +2,9 @@ package wary
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/wary/wary/internal/base/bad"
@@ -12,6 +12,7 @@ import (
 	"github.com/wary/wary/internal/base/seed"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/policy"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 
@@ -21,19 +22,23 @@ type controller struct {
 	problem   *problem.Problem
 	options   *Options
 	functions *functions
-	warn      warnFunc
+	journal   *journal
 
 	planner  *plan.Planner    // nil if the base policy is all there is
 	base     *policy.Formulas // nil unless the problem has them
 	random   *policy.Random
-	fallback *policy.Formulas
+	dither   *policy.Dither
+	fallback *policy.Fallback
 
 	model  model // that the planner has
 	input  plan.Input
 	action []float64
 	last   decision
 
-	episode, starts int // of the last moment
+	restarts, starts int  // of the last moment
+	ties             int  // plans in succession at which all tied
+	horizon          int  // as last announced
+	warned           bool // of the horizon
 }
 
 // A decision is a Decision with the plan behind it, if one was made.
@@ -44,9 +49,9 @@ type decision struct {
 	planMS  float64
 }
 
-func newController(p *problem.Problem, o *Options, objective *plan.Objective, f *functions, workers *pool.Pool, warn warnFunc) (c *controller, err error) {
+func newController(p *problem.Problem, o *Options, objective *plan.Objective, f *functions, workers *pool.Pool, j *journal) (c *controller, err error) {
 	c = &controller{
-		problem: p, options: o, functions: f, warn: warn, action: make([]float64, len(p.Actions)), starts: -1,
+		problem: p, options: o, functions: f, journal: j, dither: policy.NewDither(p, objective), action: make([]float64, len(p.Actions)), starts: -1,
 		input: plan.Input{
 			Offset:      make([]float64, len(p.States)),
 			Disturbance: make([]float64, plan.LongestHorizon(p)*len(p.Disturbances)),
@@ -56,11 +61,14 @@ func newController(p *problem.Problem, o *Options, objective *plan.Objective, f 
 	if c.base, err = policy.Base(p, objective.Layout); err != nil {
 		return nil, err
 	}
-	if c.fallback, err = policy.Fallback(p, objective.Layout); err != nil {
+	if c.fallback, err = policy.NewFallback(p, objective.Layout); err != nil {
 		return nil, err
 	}
 	if p.Learn.Random {
 		c.random = policy.NewRandom(p, objective.Limits)
+	}
+	if c.dither != nil && !c.hasBase() {
+		return nil, bad.Input("learn.dither is added to the base policy, and there is none; give your own controller's formulas as learn.base")
 	}
 	if p.Planner.Kind != "base" {
 		c.planner, err = plan.New(p, objective, workers)
@@ -86,31 +94,54 @@ func (c *controller) use(m model) error {
 		return err
 	}
 	c.model = m
+	c.announce(c.planner.Horizon())
 	return nil
 }
 
-// decide chooses the action for a moment. The model may be nil.
-func (c *controller) decide(ctx context.Context, m model, now *moment) (decision, error) {
+// announce says what horizon was chosen, unless it is much as before, and warns
+// of one that was set too short.
+func (c *controller) announce(h plan.Horizon) {
+	if h.Reason != "" && (4*h.Steps > 5*c.horizon || 5*h.Steps < 4*c.horizon) {
+		c.horizon = h.Steps
+		c.journal.log.Info(h.Reason)
+	}
+	if h.Warning != "" && !c.warned {
+		c.warned = true
+		c.journal.warn(h.Warning)
+	}
+}
+
+// decide chooses the action for a moment. The model may be nil, as it is if
+// there is a finding against the latest.
+func (c *controller) decide(ctx context.Context, m model, finding string, now *moment) (decision, error) {
+	if c.dither != nil && (c.last.Source != Base || now.first) {
+		c.dither.Reset()
+	}
 	c.last = decision{}
 	if err := c.use(m); err != nil || now.ended && !c.options.ActAtEnd {
 		return c.last, err
 	}
 	c.follow(now)
-	source, why := Base, now.fault
+	source, why := Base, now.veto
 	switch {
 	case why != "":
 	case c.plans(m):
 		source, why = Planner, c.plan(ctx, now)
-	default:
+	case c.hasBase():
 		why = c.followBase(now)
+	case finding != "":
+		why = refusal(finding)
+	default:
+		why = "there is no model yet and no learn.base"
 	}
 	if err := ctx.Err(); err != nil {
 		return c.last, err
 	}
-	if why != "" {
-		if err := c.fallBack(now); err != nil {
-			return c.last, fmt.Errorf("%w: %s, and %v", ErrNoAction, why, err)
-		}
+	if why == "" {
+		policy.Restrain(c.problem, c.action, now.previous, now.held, now.setpoint)
+	} else if err := c.fallback.Act(c.action, now.vars, now.faulty); err != nil {
+		return c.last, fmt.Errorf("%w: %s, and %v", ErrNoAction, why, err)
+	} else {
 		source = Fallback
 	}
 	c.last.Action, c.last.Source, c.last.Reason = c.action, source, why
@@ -119,13 +150,13 @@ func (c *controller) decide(ctx context.Context, m model, now *moment) (decision
 
 // follow starts the planner over after a gap, and the random policy with each episode.
 func (c *controller) follow(now *moment) {
-	if c.planner != nil && now.Episode != c.episode {
+	if c.planner != nil && now.restarts != c.restarts {
 		c.planner.Reset()
 	}
 	if c.random != nil && now.starts != c.starts {
 		c.random.Reset(seed.Mix(c.options.Seed, seed.BasePolicy, now.steps))
 	}
-	c.episode, c.starts = now.Episode, now.starts
+	c.restarts, c.starts = now.restarts, now.starts
 }
 
 // plan writes a plan's first action, and returns why it cannot be trusted, if it cannot.
@@ -134,14 +165,14 @@ func (c *controller) plan(ctx context.Context, now *moment) (why string) {
 	if settings.Deadline > 0 {
 		in.Deadline = began.Add(time.Duration(settings.Deadline * float64(time.Second)))
 	}
-	in.Seed, in.Previous, in.Home = seed.Mix(c.options.Seed, seed.Decision, now.steps), now.previous, now.home
-	now.disturbances.preview(in.Disturbance, now.Step)
-	now.setpoints.preview(in.Setpoint, now.Step)
+	in.Seed, in.Previous, in.Held, in.Home = seed.Mix(c.options.Seed, seed.Decision, now.steps), now.previous, now.held, now.home
+	now.disturbances.preview(in.Disturbance, now.step)
+	now.setpoints.preview(in.Setpoint, now.step)
 	c.model.start(in, now)
 
 	best, err := c.planner.Plan(ctx, in)
 	if cause := c.functions.panicked.Swap(nil); cause != nil {
-		c.warn(*cause)
+		c.journal.warn(*cause)
 		return *cause
 	}
 	if err != nil {
@@ -154,43 +185,63 @@ func (c *controller) plan(ctx context.Context, now *moment) (why string) {
 		d.Novelty = d.novelty
 	}
 	d.planMS = time.Since(began).Seconds() * 1000
+	if d.Tied = best.Tied; now.showPlan {
+		d.Plan = c.show(best)
+	}
+	c.watchTies(now)
 	if settings.MaxNovelty > 0 && d.Novelty > settings.MaxNovelty {
 		return fmt.Sprintf("novelty is %.3g, above planner.max_novelty of %g", d.Novelty, settings.MaxNovelty)
 	}
 	return ""
 }
 
+// show copies out a plan with its predicted paths.
+func (c *controller) show(best *plan.Plan) *Plan {
+	rows := func(values []float64, width int) [][]float64 {
+		values = slices.Clone(values)
+		for i, v := range values { // the band of an unstable plant may overflow
+			if values[i] = min(max(v, -ensemble.MaxValue), ensemble.MaxValue); math.IsNaN(v) {
+				values[i] = ensemble.MaxValue
+			}
+		}
+		return slices.Collect(slices.Chunk(values, width))
+	}
+	paths, states := c.planner.Paths(), len(c.problem.States)
+	return &Plan{rows(best.Actions, len(c.action)), rows(paths.Mean, states), rows(paths.Low, states), rows(paths.High, states)}
+}
+
+func (c *controller) watchTies(now *moment) {
+	const lasting = 5
+	if c.ties++; !c.last.Tied {
+		c.ties = 0
+	}
+	if c.ties == lasting {
+		c.journal.warn("every plan ties, so the planner has no reason to prefer any action; the reward may be flat within the horizon", "step", now.step)
+	}
+}
+
 // followBase writes the base policy's action, and returns why it cannot, if it cannot.
 func (c *controller) followBase(now *moment) (why string) {
+	vars := now.vars
+	if c.dither != nil {
+		vars = c.dither.Hide(vars)
+	}
 	switch {
 	case c.functions.base != nil:
-		want := c.functions.callBase(now.vars)
+		want := c.functions.callBase(vars)
 		if len(want) != len(c.action) || hasNaN(want) {
 			return fmt.Sprintf("the base function returned %v for %d actions", want, len(c.action))
 		}
 		copy(c.action, want)
 	case c.base != nil:
-		if !c.base.Act(c.action, now.vars) {
+		if !c.base.Act(c.action, vars) {
 			return "a formula of learn.base is not a number"
 		}
-	case c.random != nil:
-		c.random.Act(c.action, now.State, now.Setpoint, now.previous)
 	default:
-		return "there is no model yet and no learn.base"
+		c.random.Act(c.action, now.state, now.setpoint, now.previous)
 	}
-	for i, want := range c.action {
-		c.action[i] = plan.Allowed(&c.problem.Actions[i], want, now.previous[i])
+	if c.dither != nil {
+		c.dither.Add(c.action, now.vars, now.held, seed.Mix(c.options.Seed, seed.BasePolicy), now.row)
 	}
 	return ""
-}
-
-// fallBack writes the fallback's action.
-func (c *controller) fallBack(now *moment) error {
-	switch {
-	case c.fallback == nil:
-		return errors.New("the actions have no fallback")
-	case !c.fallback.Act(c.action, now.vars):
-		return errors.New("the fallback's formula is not a number")
-	}
-	return nil
 }

@@ -1,10 +1,6 @@
 package wary
 
-import (
-	"errors"
-
-	"github.com/wary/wary/plant"
-)
+import "errors"
 
 // A Decision is the answer to an observation. Its slices belong to the agent,
 // and are valid until its next Step.
@@ -24,9 +20,34 @@ type Decision struct {
 	// Excess is how far each state is beyond its limit, or 0.
 	Excess []float64 `json:"excess"`
 
+	// ConstraintExcess is the same for each constraint, over the step that led here.
+	ConstraintExcess []float64 `json:"constraint_excess,omitempty"`
+
+	// Tied is set if every plan that was tried did equally well, so that the
+	// action says nothing about what is best.
+	Tied bool `json:"tied,omitempty"`
+
+	// Plan is nil unless the observation asked for it, and a plan was made.
+	Plan *Plan `json:"plan,omitempty"`
+
+	// Faults lists what is wrong now, and Cleared what has just come right.
+	Faults  []Fault `json:"faults,omitempty"`
+	Cleared []Fault `json:"cleared,omitempty"`
+
 	// Ended is set if the observation or the done formula ended the episode.
 	// The next observation starts another.
 	Ended bool `json:"ended"`
+}
+
+// A Plan is the actions that a decision looks ahead to, and what the model expects of them.
+type Plan struct {
+	Actions [][]float64 `json:"actions"` // [step][action], from this step to the horizon
+
+	// The states after each of those steps, [step][state]: the members' mean,
+	// and the ends of the 90% band.
+	Mean [][]float64 `json:"mean"`
+	Low  [][]float64 `json:"low"`
+	High [][]float64 `json:"high"`
 }
 
 // A Source says what chose an action.
@@ -49,14 +70,14 @@ type reply struct {
 	Decision
 	Seq *int64
 
+	// A restart needs these, and transitions.csv does not yet have them.
+	InForce                           []float64 // the action, even if this reply has none
+	Held                              []int     // the steps for which it had stood before
+	GivenDisturbances, GivenSetpoints []bool    // by the plant, in place of the problem's
+
 	err    error
 	final  bool      // a retry gets the same
 	action []float64 // the caller's copy
-}
-
-// answers reports whether o repeats the observation that r answered.
-func (r *reply) answers(o *plant.Observation) bool {
-	return r.final && r.Seq != nil && o.Seq != nil && *o.Seq == *r.Seq
 }
 
 // handOut returns the reply with a copy of its action, so that nothing a caller
@@ -72,11 +93,20 @@ func (r *reply) handOut() (Decision, error) {
 
 // answer completes a decision, and remembers it for a retry and for a restart.
 func (a *Agent) answer(now *moment, d decision, err error) (Decision, error) {
-	d.Excess, d.Ended = now.excess, now.ended
+	d.Excess, d.ConstraintExcess = now.excess, now.breach
+	d.Faults, d.Cleared, d.Ended = now.faults.active, now.faults.cleared, now.ended
 	r := &a.reply
-	r.Decision, r.Seq, r.err, r.final = d.Decision, now.Seq, err, err == nil || errors.Is(err, ErrNoAction)
+	r.Decision, r.Seq, r.err, r.final = d.Decision, now.seq, err, err == nil || errors.Is(err, ErrNoAction)
+	if r.InForce = d.Action; d.Action == nil {
+		r.InForce = now.previous
+	}
+	r.Held = r.Held[:0]
+	for i, v := range r.InForce {
+		r.Held = append(r.Held, now.heldBefore(a.problem, i, v))
+	}
+	r.GivenDisturbances, r.GivenSetpoints = now.disturbances.overridden(r.GivenDisturbances), now.setpoints.overridden(r.GivenSetpoints)
 	a.journal.note(&d)
-	if err == nil {
+	if r.final {
 		if err := a.journal.saveReply(r); err != nil {
 			r.final = false
 			return Decision{}, err

@@ -13,9 +13,11 @@ type job struct {
 }
 
 type outcome struct {
-	model *ensemble.Model
-	err   error
-	saved bool // the job was a save
+	model   *ensemble.Model
+	err     error
+	refusal error  // why the gate would not admit the model
+	finding string // what the model does not know, if that rules out planning on it
+	saved   bool   // the job was a save
 }
 
 func (j *job) running() bool { return j.done != nil }

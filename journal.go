@@ -18,8 +18,11 @@ type journal struct {
 	log    *slog.Logger
 	dir    *rundir.Dir // nil if the run is not kept
 	policy Source      // of the episode that Run has under way, if any
-	acted  rundir.Acted
-	warned map[string]bool
+
+	measured rundir.Measured
+	acted    rundir.Acted
+	warned   map[string]bool
+	faults   int // begun and ended
 }
 
 func newJournal(log *slog.Logger) *journal { return &journal{log: log, warned: map[string]bool{}} }
@@ -32,12 +35,46 @@ func (j *journal) record(now *moment) error {
 	if err := j.dir.SetTables(now.tables.sent); err != nil {
 		return err
 	}
-	if !now.linked {
-		return j.dir.Record(nil, &now.Measured)
+	state, _, disturbance := now.read()
+	j.measured = rundir.Measured{Episode: now.stretch, Step: now.step, Seq: now.seq, Time: now.time, State: state, Disturbance: disturbance, Setpoint: now.setpoint}
+	var done *rundir.Acted
+	if now.linked {
+		done = &j.acted
+		done.Action, done.Policy, done.Reward, done.Terminated = now.previous, string(j.policy), now.transition.reward, now.transition.terminated
 	}
-	j.acted.Action, j.acted.Policy = now.previous, string(j.policy)
-	j.acted.Reward, j.acted.Terminated = now.transition.reward, now.transition.terminated
-	return j.dir.Record(&j.acted, &now.Measured)
+	err := j.dir.Record(done, &j.measured)
+	if j.dir.Rescued() {
+		j.warn("another program deleted or replaced " + rundir.TransitionsFile + ", so it was written again whole; what stood in its place, if anything, is beside it")
+	}
+	return err
+}
+
+// report names the faults that begin or end at a moment.
+func (j *journal) report(now *moment) {
+	if now.repeat {
+		return
+	}
+	for _, e := range now.faults.events {
+		text := fmt.Sprintf("fault at step %d: %s", e.Step, e.Message)
+		if e.Cleared != nil {
+			text = fmt.Sprintf("the fault in %s (%s, from step %d) cleared at step %d", e.Variable, e.Kind, e.Step, *e.Cleared)
+		}
+		j.log.Warn(text)
+		if j.faults++; j.faults <= maxFaultLines {
+			j.keep(text)
+		}
+		j.keepEvent(e)
+	}
+}
+
+// keepEvent only logs a failure, since the row is recorded and the plant awaits its action.
+func (j *journal) keepEvent(e event) {
+	if j.dir == nil {
+		return
+	}
+	if err := j.dir.AddFault(e); err != nil {
+		j.log.Error("a fault was not saved", "error", err)
+	}
 }
 
 // note holds a decision until the next moment says what came of it.
@@ -75,7 +112,8 @@ func (j *journal) endEpisode(e Episode) error {
 // A warnFunc gives a warning. The details are keys and values, as for slog.
 type warnFunc func(message string, details ...any)
 
-const maxWarnings = 100
+// What a sitting may add to warnings.log.
+const maxWarnings, maxFaultLines = 100, 1000
 
 // warn logs a message the first time, and keeps it in the run's folder.
 func (j *journal) warn(message string, details ...any) {
@@ -84,9 +122,6 @@ func (j *journal) warn(message string, details ...any) {
 	}
 	j.warned[message] = true
 	j.log.Warn(message, details...)
-	if j.dir == nil {
-		return
-	}
 	var pairs []string
 	for pair := range slices.Chunk(details, 2) {
 		if v, ok := pair[1].(float64); ok {
@@ -97,7 +132,14 @@ func (j *journal) warn(message string, details ...any) {
 	if pairs != nil {
 		message += " (" + strings.Join(pairs, ", ") + ")"
 	}
-	if err := rundir.Warn(j.dir.Path(""), message); err != nil {
+	j.keep(message)
+}
+
+func (j *journal) keep(line string) {
+	if j.dir == nil {
+		return
+	}
+	if err := rundir.Warn(j.dir.Path(""), line); err != nil {
 		j.log.Error("a warning was not saved", "error", err)
 	}
 }

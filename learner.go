@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/seed"
@@ -24,15 +23,26 @@ type learner struct {
 	fixed   bool // the model is never fitted
 	reward  bool // the model must learn the reward
 
-	data *series.Data
-	rows int // transitions in data
+	data    *series.Data
+	rows    int // transitions in data
+	doubted int // the last of them, which a sensor that is freezing may have spoiled
 
-	model     model           // nil until there is one
-	ensemble  *ensemble.Model // behind the model, unless that is the true one
-	candidate *ensemble.Model // fitted, and waiting for new rows to be judged on
-	fittedAt  int             // real steps when the last fit began
-	failure   error           // of the first fit
-	job       job
+	model    model           // to plan on; nil until there is one
+	fitted   *learnedModel   // that model, unless it is the true one
+	latest   *ensemble.Model // the last that was admitted, even if it cannot be planned on
+	fittedAt int             // real steps when the last fit began
+	failure  error           // of the first fit
+	job      job
+
+	changedAt int  // real steps before the model began to miss badly, or 0
+	spoiled   bool // the model learned from faulty readings
+
+	// Until a model of the run has shown what the actions do, each is vetted.
+	vetting      bool
+	finding      string // why the latest failed, or ""
+	unidentified int    // models that have
+
+	idle func() // called before the plant is kept waiting for a first fit; may be nil
 }
 
 func newLearner(p *problem.Problem, o *Options, reward bool, workers *pool.Pool, j *journal) *learner {
@@ -41,24 +51,38 @@ func newLearner(p *problem.Problem, o *Options, reward bool, workers *pool.Pool,
 	}
 	return &learner{
 		problem: p, options: o, journal: j, workers: workers, reward: reward, fixed: o.TrueModel || p.Planner.Kind == "base",
-		data: &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)},
+		// Actions that wary drew at random may be too few, but cannot mislead.
+		vetting: !p.Planner.AllowUnidentified && !simulates(p) && !(p.Learn.Random && o.Base == nil),
+		data:    &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)},
 	}
 }
 
 // add keeps a moment's transition, within learn.max_rows.
 func (l *learner) add(now *moment) {
+	if now.repeat {
+		return
+	}
+	l.Steps, l.doubted, l.changedAt = now.steps, now.doubted, now.changedAt
 	switch t, most := &now.transition, l.problem.Learn.MaxRows; {
-	case now.repeat || now.fault != "":
+	case now.condemned > 0:
+		l.keep(l.data.WithoutLast(now.condemned))
+	case now.blind > 0:
 	case !now.linked:
-		l.data.Begin(now.State)
+		l.data.Begin(now.state)
 	default:
-		l.data.Add(t.input, now.State, t.reward, t.terminated)
-		l.Steps++
+		l.data.Add(t.input, now.state, t.reward, t.terminated)
 		if l.rows++; l.rows > most {
-			l.data = l.data.Thin(max(most*3/4, 4)) // of which the newest quarter stays
-			l.rows = l.data.Len()
+			l.keep(l.data.Thin(max(most*3/4, 4))) // of which the newest quarter stays
 		}
 	}
+}
+
+func (l *learner) keep(d *series.Data) { l.data, l.rows = d, d.Len() }
+
+// sound returns the transitions that no fault can still condemn, or most of them.
+func (l *learner) sound() *series.Data {
+	const most = 100
+	return l.data.WithoutLast(min(l.doubted, most, l.rows/2))
 }
 
 // update fits a model if one is due, and returns the one to plan on, or nil.
@@ -68,8 +92,8 @@ func (l *learner) update(ctx context.Context) (model, error) {
 			return nil, err
 		}
 	}
-	err := l.judge()
-	if err == nil && l.due() {
+	var err error
+	if l.due() {
 		err = l.refit(ctx)
 	}
 	return l.model, err
@@ -77,6 +101,9 @@ func (l *learner) update(ctx context.Context) (model, error) {
 
 // await waits for a first fit that is due, and returns its error.
 func (l *learner) await(ctx context.Context) error {
+	if l.job.running() {
+		l.pause()
+	}
 	if _, err := l.update(ctx); err != nil {
 		return err
 	}
@@ -94,25 +121,38 @@ func (l *learner) await(ctx context.Context) error {
 	return err
 }
 
+func (l *learner) pause() {
+	if l.model == nil && l.idle != nil {
+		l.idle()
+	}
+}
+
 func (l *learner) due() bool {
 	learn := &l.problem.Learn
 	switch {
-	case l.fixed || l.job.running() || l.candidate != nil:
+	case l.fixed || l.job.running():
 		return false
 	case l.model == nil:
 		return l.Steps >= l.fittedAt+learn.BaseSteps
 	}
-	return *learn.RetrainEvery > 0 && l.Steps >= l.fittedAt+*learn.RetrainEvery
+	// When the plant changes, refit as soon as there are rows enough to show how, and no sooner.
+	const rowsOfAChange = 24
+	next := l.fittedAt + *learn.RetrainEvery
+	if l.changedAt > 0 && l.fittedAt < l.changedAt+rowsOfAChange {
+		next = l.changedAt + rowsOfAChange
+	}
+	return *learn.RetrainEvery > 0 && l.Steps >= next
 }
 
 func (l *learner) refit(ctx context.Context) error {
-	fit := l.fitter()
+	run := l.nextFit().run
 	if *l.problem.Learn.Background {
 		l.fittedAt = l.Steps
-		l.job.start(fit)
+		l.job.start(run)
 		return nil
 	}
-	done := fit(ctx)
+	l.pause()
+	done := run(ctx)
 	if err := ctx.Err(); err != nil {
 		if errors.Is(err, context.DeadlineExceeded) {
 			l.journal.warn("a fit ran past the context's deadline, and will start over at the next step; set learn.background = true")
@@ -123,22 +163,17 @@ func (l *learner) refit(ctx context.Context) error {
 	return l.finish(done)
 }
 
-// fitter returns a function that fits the data as it is now.
-func (l *learner) fitter() func(context.Context) outcome {
-	data, previous := l.data.Snapshot(), l.ensemble
-	o := ensemble.Options{
+// nextFit returns a fit of the data as it is now.
+func (l *learner) nextFit() fit {
+	f := fit{problem: l.problem, data: l.sound(), spoiled: l.spoiled, vet: l.vetting, log: l.journal.log}
+	if l.fitted != nil {
+		f.current = l.fitted.ensemble
+	}
+	f.options = ensemble.Options{
 		Seed: seed.Mix(l.options.Seed, seed.Fit, l.Steps), Pool: l.workers, AtStep: l.Steps, Reward: l.reward,
-		Ending: l.problem.Done == "" && slices.ContainsFunc(data.Episodes, func(e series.Episode) bool { return e.Terminated }),
+		Ending: l.problem.Done == "" && slices.ContainsFunc(f.data.Episodes, func(e series.Episode) bool { return e.Terminated }),
 	}
-	return func(ctx context.Context) outcome {
-		began := time.Now()
-		m, err := ensemble.Refit(ctx, l.problem, data, previous, o)
-		if err != nil {
-			return outcome{err: err}
-		}
-		l.journal.log.Debug("fitted a model", "step", o.AtStep, "rows", m.Training().Rows, "history", m.History(), "seconds", time.Since(began).Seconds())
-		return outcome{model: m}
-	}
+	return f
 }
 
 // finish deals with the outcome of a fit or a save. Only a model that cannot be
@@ -154,36 +189,22 @@ func (l *learner) finish(done outcome) error {
 			l.failure = done.err
 		}
 		l.journal.warn("a refit failed, so the last model stays", "error", done.err)
-	case *l.problem.Learn.Background && l.model != nil:
-		l.candidate = done.model
+	case done.refusal != nil:
+		if l.Rejected++; l.Rejected >= 5 && l.Rejected > 4*l.Fits {
+			l.journal.warn("most refits do worse than the model in use, and are dropped", "last_reason", done.refusal)
+		}
+		l.journal.log.Debug("a refit was not admitted, so the last model stays", "step", l.Steps, "reason", done.refusal)
 	default:
-		return l.adopt(done.model)
+		return l.adopt(done.model, done.finding)
 	}
 	return nil
 }
 
-// judge lets a candidate replace the model unless it does worse on the rows
-// that came after both were fitted.
-func (l *learner) judge() error {
-	const enough = 10
-	m, unseen := l.candidate, l.Steps-l.fittedAt
-	if m == nil || unseen < min(enough, *l.problem.Learn.RetrainEvery) {
-		return nil
+// adopt takes a newly fitted model, and saves it.
+func (l *learner) adopt(m *ensemble.Model, finding string) error {
+	if l.take(m, finding); finding == "" {
+		l.Fits++
 	}
-	if l.candidate = nil; !m.Worse(l.ensemble, l.data, unseen) {
-		return l.adopt(m)
-	}
-	if l.Rejected++; l.Rejected >= 5 && l.Rejected > 4*l.Fits {
-		l.journal.warn("most refits predict the newest rows worse than the model in use, and are dropped; look for wild values in the data")
-	}
-	l.journal.log.Debug("a refit predicts the newest rows worse, so the last model stays", "step", l.Steps)
-	return nil
-}
-
-// adopt uses a newly fitted model, and saves it.
-func (l *learner) adopt(m *ensemble.Model) error {
-	l.use(m)
-	l.Fits++
 	if !*l.problem.Learn.Background || l.journal.dir == nil {
 		return l.journal.saveModel(m)
 	}
@@ -191,6 +212,19 @@ func (l *learner) adopt(m *ensemble.Model) error {
 	return nil
 }
 
-func (l *learner) use(m *ensemble.Model) {
-	l.ensemble, l.model, l.failure = m, &learnedModel{m, m.NewProbe()}, nil
+// take makes m the latest model, and plans on it unless there is a finding against it.
+func (l *learner) take(m *ensemble.Model, finding string) {
+	if l.latest, l.finding, l.failure, l.spoiled = m, finding, nil, false; finding != "" {
+		l.unidentified++
+		l.fitted, l.model = nil, nil
+		l.journal.warn(refusal(finding))
+		return
+	}
+	l.fitted = newLearnedModel(m, l.data, l.fitted)
+	l.model, l.vetting = l.fitted, false
+}
+
+// refusal says why a model with a finding against it is not planned on.
+func refusal(finding string) string {
+	return "wary will not close the loop on this model, because " + finding + "; to plan on it all the same, set planner.allow_unidentified = true"
 }

@@ -51,32 +51,38 @@ func (l *lag) shake(steps int, size float64) {
 func lagModel(t *testing.T, gain float64) *ensemble.Model {
 	l := newLag(t, gain, problem.Learn{BaseSteps: 100}, Options{})
 	l.shake(100, 1)
-	return l.agent.learner.ensemble
+	return l.agent.learner.latest
 }
 
-func TestABackgroundRefitMustEarnItsPlace(t *testing.T) {
+func TestARefitMustEarnItsPlace(t *testing.T) {
 	right, wrong := lagModel(t, 1), lagModel(t, -1)
 	for name, c := range map[string]struct {
-		current *ensemble.Model
-		refit   outcome
-		want    Progress
+		current, refit *ensemble.Model
+		size           float64 // of the newest actions
+		want           Progress
 	}{
-		"better":   {wrong, outcome{model: right}, Progress{Fits: 1}},
-		"worse":    {right, outcome{model: wrong}, Progress{Rejected: 1}},
-		"diverged": {right, outcome{err: errors.New("the fit diverged")}, Progress{Rejected: 1}},
+		"better":         {wrong, right, 1, Progress{Fits: 1}},
+		"worse":          {right, wrong, 1, Progress{Rejected: 1}},
+		"worse, at rest": {right, wrong, 0, Progress{Rejected: 1}},
+		"diverged":       {right, nil, 1, Progress{Rejected: 1}},
 	} {
-		l := newLag(t, 1, problem.Learn{Background: new(true), RetrainEvery: new(1000)}, Options{})
+		l := newLag(t, 1, problem.Learn{Background: new(true), BaseSteps: 1000, RetrainEvery: new(1000)}, Options{})
 		a := l.agent
-		a.learner.use(c.current)
+		l.shake(70, 1)
+		l.shake(60, c.size)
+		a.learner.take(c.current, "")
 		a.learner.job = job{make(chan outcome, 1), func() {}}
-		l.shake(2, 1) // control does not wait for the job
-		a.learner.job.done <- c.refit
-		if l.shake(3, 1); a.learner.ensemble != c.current {
-			t.Errorf("%s: the model changed before there were rows to judge it on", name)
+		if l.shake(2, c.size); a.learner.latest != c.current { // control does not wait for the job
+			t.Errorf("%s: the model changed before the job ended", name)
 		}
-		l.shake(15, 1)
-		if got := a.Progress(); a.learner.ensemble != right || got.Fits != c.want.Fits || got.Rejected != c.want.Rejected {
-			t.Errorf("%s: the right model is in use: %t; progress %+v", name, a.learner.ensemble == right, got)
+		done := outcome{err: errors.New("the fit diverged")}
+		if c.refit != nil {
+			done = a.learner.nextFit().judge(c.refit)
+		}
+		a.learner.job.done <- done
+		l.shake(1, c.size)
+		if got := a.Progress(); a.learner.latest != right || got.Fits != c.want.Fits || got.Rejected != c.want.Rejected {
+			t.Errorf("%s: the right model is in use: %t; progress %+v", name, a.learner.latest == right, got)
 		}
 	}
 }

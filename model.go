@@ -3,7 +3,9 @@ package wary
 import (
 	"math"
 
+	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/internal/input/task"
 	"github.com/wary/wary/internal/model/ensemble"
 )
@@ -21,6 +23,51 @@ type model interface {
 type learnedModel struct {
 	ensemble *ensemble.Model
 	probe    *ensemble.Probe
+	strides  []float64 // [state]: the usual size of a change in the training rows
+
+	mean, variance []float64 // of a member
+}
+
+// newLearnedModel measures the strides on d. It keeps those of the model before
+// if they are longer: a plant that has long been at rest can still move as it did.
+func newLearnedModel(e *ensemble.Model, d *series.Data, before *learnedModel) *learnedModel {
+	m := &learnedModel{e, e.NewProbe(), make([]float64, d.States), make([]float64, d.States), make([]float64, d.States)}
+	every, rows := d.Len()/2000+1, 0.0
+	for episode := range d.Episodes {
+		for t := 0; t < d.Steps(episode); t, rows = t+every, rows+1 {
+			for s, next := range d.State(episode, t+1) {
+				m.strides[s] += math.Abs(e.Difference(s, next, d.State(episode, t)[s]))
+			}
+		}
+	}
+	for s := range m.strides {
+		if m.strides[s] /= max(rows, 1); before != nil {
+			m.strides[s] = max(m.strides[s], before.strides[s])
+		}
+	}
+	return m
+}
+
+// predict appends what the members together expect of each state after the
+// window's last row. It returns nothing if that is not a number.
+func (m *learnedModel) predict(w ensemble.Window, into []screen.Expectation) []screen.Expectation {
+	now, members := w.State[len(w.State)-len(m.mean):], float64(m.ensemble.Members())
+	into = into[:len(now)]
+	clear(into)
+	for member := range m.ensemble.Members() {
+		m.probe.Next(member, w, m.mean, m.variance)
+		for s := range into {
+			change := m.ensemble.Difference(s, m.mean[s], now[s])
+			into[s].Change += change / members
+			into[s].Deviation += (m.variance[s] + change*change) / members
+		}
+	}
+	for s, e := range into {
+		if into[s].Deviation = math.Sqrt(max(e.Deviation-e.Change*e.Change, 0)); wild(into[s].Deviation) {
+			return into[:0]
+		}
+	}
+	return into
 }
 
 func (m *learnedModel) dynamics() plan.Model { return plan.Learned(m.ensemble) }

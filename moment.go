@@ -4,55 +4,99 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/control/policy"
 	"github.com/wary/wary/internal/input/formula"
-	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
 
 // A moment is what the observer makes of one observation. The other parts read it.
 type moment struct {
-	rundir.Measured
-	*surroundings
-
-	vars     []float64 // the values in the slots of the objective's Layout
-	previous []float64 // the action that led here
-	excess   []float64 // how far each state is past its limit
-	fault    string    // why the readings cannot be true, if they cannot
-
-	tables tableChange
-
-	transition transition // from the moment before
-	linked     bool       // the transition is one whole step of the plant, to learn from
+	// Its place in the run.
+	row     int // observations so far
+	steps   int // transitions so far
+	starts  int // episodes begun so far
+	stretch int // numbers the unbroken runs of rows
+	step    int // of the episode, which the schedules count
+	periods int // since the moment before
+	seq     *int64
+	number  int64 // where seq points
+	time    float64
 
 	first, ended bool // of an episode
 	repeat       bool // it has been kept already
-	periods      int  // since the moment before
-	steps        int  // transitions of the run so far
-	starts       int  // episodes begun so far
-	seq          int64
+	showPlan     bool
+
+	// What was read: the states, the actions that led here, and the disturbances.
+	readings []float64
+	expected []screen.Expectation // of the states; empty if no model predicted them
+	screen   *screen.Screen       // as it stands after the readings
+	faulty   []bool               // [reading]
+	blind    int                  // moments in succession with a faulty state or disturbance
+
+	// What may be acted on: the values in the slots of the objective's Layout,
+	// with an estimate in place of each faulty reading.
+	vars                                   []float64
+	state, disturbance, setpoint, previous []float64 // parts of vars
+
+	held   []int     // steps for which each previous action has had its value
+	excess []float64 // how far each state is past its limit
+	breach []float64 // how far the step that led here was past each constraint
+	tables tableChange
+
+	transition transition // from the moment before
+	continues  bool       // it is one whole step of the plant, under a known action
+	linked     bool       // and every reading in it is sound, so that it is learned from
+	condemned  int        // earlier transitions that prove to have had a frozen reading
+	doubted    int        // the last transitions, which may yet prove so
+
+	*surroundings
+	faults    *alarms
+	veto      string // why only the fallback may act, if that is so
+	changedAt int    // transitions before the model began to miss badly, if it does
 }
 
-func newMoment(l *formula.Layout, s *surroundings) *moment {
-	v := make([]float64, l.Len())
+func newMoment(p *problem.Problem, l *formula.Layout, s *surroundings, faults *alarms) *moment {
+	v, readings := make([]float64, l.Len()), l.Setpoint()
 	return &moment{
-		Measured:     rundir.Measured{State: v[:l.Action()], Disturbance: v[l.Disturbance():l.Setpoint()], Setpoint: v[l.Setpoint():l.NextState()]},
-		surroundings: s, vars: v, previous: v[l.PrevAction():], excess: make([]float64, len(l.States)),
-		transition: transition{vars: make([]float64, l.Len())},
+		readings: make([]float64, readings), faulty: make([]bool, readings), screen: screen.New(screen.Variables(p)),
+		expected: make([]screen.Expectation, 0, len(l.States)), excess: make([]float64, len(l.States)),
+		breach: make([]float64, len(p.Constraints)), held: slices.Repeat([]int{forever}, len(p.Actions)),
+		vars: v, state: v[:l.Action()], disturbance: v[l.Disturbance():l.Setpoint()], setpoint: v[l.Setpoint():l.NextState()], previous: v[l.PrevAction():],
+		transition: transition{vars: make([]float64, l.Len())}, surroundings: s, faults: faults,
 	}
 }
 
-// stamp copies an observation's seq and time.
+// stamp copies an observation's seq, its time and what it asks for.
 func (m *moment) stamp(o *plant.Observation) {
-	m.Seq, m.Time = nil, math.NaN()
+	m.seq, m.time, m.showPlan = nil, math.NaN(), o.Plan
 	if o.Seq != nil {
-		m.seq, m.Seq = *o.Seq, &m.seq
+		m.number, m.seq = *o.Seq, &m.number
 	}
 	if o.Time != nil {
-		m.Time = *o.Time
+		m.time = *o.Time
 	}
 }
+
+// forever is more steps than any action need be held.
+const forever = 1 << 30
+
+// heldBefore returns the steps for which action i has already had a value.
+func (m *moment) heldBefore(p *problem.Problem, i int, value float64) int {
+	if !policy.Same(&p.Actions[i], value, m.previous[i]) {
+		return 0
+	}
+	return m.held[i]
+}
+
+// read returns the readings by role.
+func (m *moment) read() (state, action, disturbance []float64) {
+	s, d := len(m.state), len(m.readings)-len(m.disturbance)
+	return m.readings[:s], m.readings[s:d], m.readings[d:]
+}
+
+func (m *moment) soundState() bool { return !slices.Contains(m.faulty[:len(m.state)], true) }
 
 // A transition is the step between two moments.
 type transition struct {
@@ -66,78 +110,7 @@ type transition struct {
 func (t *transition) join(l *formula.Layout, from, to *moment) {
 	copy(t.vars, from.vars)
 	copy(t.vars[l.Action():], to.previous)
-	copy(t.vars[l.NextState():], to.State)
-	copy(t.vars[l.NextSetpoint():], to.Setpoint)
+	copy(t.vars[l.NextState():], to.state)
+	copy(t.vars[l.NextSetpoint():], to.setpoint)
 	t.input = t.vars[l.Action():l.Setpoint()]
-}
-
-// windowRows is enough for the longest history, and for the offset's rows behind it.
-const windowRows = ensemble.MaxHistory + ensemble.OffsetRows + 1
-
-// surroundings are the rows before the present moment, and the signals after it.
-type surroundings struct {
-	window   ensemble.Window // the last windowRows rows
-	unbroken int             // transitions since the last start or gap
-	home     []float64       // the state at which the episode began
-
-	disturbances, setpoints signals
-}
-
-func newSurroundings(p *problem.Problem) *surroundings {
-	return &surroundings{
-		window: ensemble.Window{
-			State: make([]float64, windowRows*len(p.States)),
-			Input: make([]float64, windowRows*(len(p.Actions)+len(p.Disturbances))),
-		},
-		disturbances: newSignals("disturbance", p.Disturbances), setpoints: newSignals("setpoint", p.Setpoints),
-	}
-}
-
-// advance moves on to a new moment. Lead, if it has rows, comes before an episode.
-func (s *surroundings) advance(m *moment, o *plant.Observation, lead ensemble.Window) {
-	s.disturbances.accept(o.Disturbance, max(m.periods, 1))
-	s.setpoints.accept(o.Setpoint, max(m.periods, 1))
-	if m.linked {
-		s.slide(m.transition.input, m.State)
-		s.unbroken++
-	} else {
-		s.restart(m)
-	}
-	if m.first {
-		s.home = append(s.home[:0], m.State...)
-		s.prepend(lead, len(m.State))
-	}
-	input := s.lastInput()
-	copy(input[copy(input, m.previous):], m.Disturbance)
-}
-
-func (s *surroundings) lastInput() []float64 {
-	return s.window.Input[len(s.window.Input)/windowRows*(windowRows-1):]
-}
-
-func (s *surroundings) slide(input, next []float64) {
-	w := s.window
-	copy(s.lastInput(), input)
-	copy(w.Input, w.Input[len(input):])
-	copy(w.State[copy(w.State, w.State[len(next):]):], next)
-}
-
-// restart begins an unbroken run of rows, whose first stands in for its past.
-func (s *surroundings) restart(m *moment) {
-	for row := range slices.Chunk(s.window.State, len(m.State)) {
-		copy(row, m.State)
-	}
-	for row := range slices.Chunk(s.window.Input, len(s.lastInput())) {
-		copy(row[copy(row, m.previous):], m.Disturbance)
-	}
-	s.unbroken = 0
-}
-
-// prepend slides rows that end at the present into the window.
-func (s *surroundings) prepend(lead ensemble.Window, states int) {
-	inputs := len(s.lastInput())
-	for t := range len(lead.State)/states - 1 {
-		copy(s.window.State[len(s.window.State)-states:], lead.State[t*states:])
-		s.slide(lead.Input[t*inputs:][:inputs], lead.State[(t+1)*states:][:states])
-	}
 }

@@ -1,22 +1,21 @@
 package wary
 
 import (
-	"fmt"
 	"math"
+	"slices"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/policy"
-	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
 
 // The observer turns observations into moments. It keeps the time, finds the
-// gaps, screens the readings and holds the recent past. It works in two phases:
-// read changes nothing, and accept follows once the journal has written.
+// gaps, screens the readings, watches the model and holds the recent past. It
+// works in two phases: read changes nothing, and accept follows once the journal
+// has written.
 type observer struct {
 	problem   *problem.Problem
 	objective *plan.Objective
@@ -24,10 +23,13 @@ type observer struct {
 
 	clock   clock
 	rewards rewardCheck
-	around  *surroundings
+	monitor monitor
+	faults  alarms
 	tables  tables
+	around  *surroundings
 	now     *moment // the last that was accepted
 	draft   *moment
+	row     []float64 // for the screen
 
 	action    []float64 // in force
 	answered  bool      // the last observation was given that action
@@ -35,24 +37,23 @@ type observer struct {
 	seen      bool      // there has been an observation since the agent was made
 	simulated bool      // the plant has no sensors that could fail
 
-	lead  ensemble.Window        // rows before the start of each episode, in a rehearsal
-	spans func() *ensemble.Model // for the spans of the states
+	lead ensemble.Window // rows before the start of each episode, in a rehearsal
 }
 
 func newObserver(p *problem.Problem, objective *plan.Objective, warn warnFunc) *observer {
-	around := newSurroundings(p)
 	ob := &observer{
-		problem: p, objective: objective, warn: warn, around: around, tables: tables{all: objective.Library.Tables},
-		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn},
-		now: newMoment(&objective.Layout, around), draft: newMoment(&objective.Layout, around),
-		action: make([]float64, len(p.Actions)),
+		problem: p, objective: objective, warn: warn, around: newSurroundings(p), tables: tables{all: objective.Library.Tables},
+		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn}, monitor: monitor{states: make([]residuals, len(p.States))},
+		action: make([]float64, len(p.Actions)), row: make([]float64, objective.Setpoint()),
 	}
+	ob.now, ob.draft = newMoment(p, &objective.Layout, ob.around, &ob.faults), newMoment(p, &objective.Layout, ob.around, &ob.faults)
 	policy.Rest(p, ob.action)
 	return ob
 }
 
-// read returns the moment that an observation describes, or refuses it.
-func (ob *observer) read(o *plant.Observation) (*moment, error) {
+// read returns the moment that an observation describes, or refuses it. The
+// model, which may be nil, says what the readings should have been.
+func (ob *observer) read(o *plant.Observation, model *learnedModel) (*moment, error) {
 	if err := ob.check(o); err != nil {
 		return nil, err
 	}
@@ -61,24 +62,18 @@ func (ob *observer) read(o *plant.Observation) (*moment, error) {
 		last.repeat = true
 		return last, nil
 	}
-	m.repeat, m.first, m.periods = false, o.First || !ob.started, 1
-	m.Episode, m.Step, m.steps, m.starts = last.Episode, 0, last.steps, last.starts+1
-	if !m.first {
-		m.periods = ob.clock.elapsed(o)
-		m.Step, m.starts = last.Step+max(m.periods, 1), last.starts
-	}
-	m.stamp(o)
-	copy(m.State, o.State)
-	ob.around.disturbances.now(m.Disturbance, o.Disturbance, max(m.periods, 1), m.Step)
-	ob.around.setpoints.now(m.Setpoint, o.Setpoint, max(m.periods, 1), m.Step)
-	known := ob.applied(m.previous, o)
-	m.fault = ob.implausible(m.State)
+	ob.place(m, o)
+	known := ob.gather(m, o)
+	follows := !m.first && ob.seen && known
+	m.continues = follows && m.periods == 1
+	ob.screen(m, o, model)
+	ob.hold(m)
 
-	follows := !m.first && ob.seen && known && m.fault == "" && last.fault == ""
-	if m.linked = follows && m.periods == 1; m.linked {
+	follows = follows && last.blind == 0 && !slices.Contains(m.faulty, true)
+	if m.linked = follows && m.continues; m.linked {
 		m.steps++
 	} else {
-		m.Episode++
+		m.stretch++
 	}
 	if m.linked && o.Reward == nil && ob.objective.Learned() {
 		return nil, bad.Input("reward is missing: with no reward formula in the problem, the plant must send its own")
@@ -89,9 +84,27 @@ func (ob *observer) read(o *plant.Observation) (*moment, error) {
 	return m, err
 }
 
-// applied writes the action that led to an observation, as the plant reports it
-// or else as it was commanded, and reports whether all of it is known.
-func (ob *observer) applied(action []float64, o *plant.Observation) (known bool) {
+// place finds a moment's place in the run.
+func (ob *observer) place(m *moment, o *plant.Observation) {
+	last := ob.now
+	m.stamp(o)
+	m.row, m.steps, m.stretch, m.repeat = last.row+1, last.steps, last.stretch, false
+	if m.first = o.First || !ob.started; m.first {
+		m.periods, m.step, m.starts = 1, 0, last.starts+1
+		return
+	}
+	m.periods, m.step = ob.clock.read(o, last.step)
+	m.starts = last.starts
+}
+
+// gather takes the readings and the setpoints. The action is as the plant reports
+// it, or else as it was commanded; known says whether that covers all of it.
+func (ob *observer) gather(m *moment, o *plant.Observation) (known bool) {
+	state, action, disturbance := m.read()
+	passed := max(m.step-ob.now.step, 1)
+	copy(state, o.State)
+	ob.around.disturbances.now(disturbance, o.Disturbance, passed, m.step)
+	ob.around.setpoints.now(m.setpoint, o.Setpoint, passed, m.step)
 	copy(action, ob.action)
 	for i, v := range o.Applied {
 		if !math.IsNaN(v) {
@@ -101,12 +114,22 @@ func (ob *observer) applied(action []float64, o *plant.Observation) (known bool)
 	return ob.answered || o.Applied != nil && !hasNaN(o.Applied)
 }
 
+// hold counts the steps for which each action has stood. A gap counts as one,
+// which errs on the long side of min_steps.
+func (ob *observer) hold(m *moment) {
+	for i, v := range m.previous {
+		if m.held[i] = min(ob.now.heldBefore(ob.problem, i, v)+1, forever); m.row == 1 || m.first && ob.simulated {
+			m.held[i] = forever
+		}
+	}
+}
+
 // score works out what the step that led to m earned, whether it ended the
-// episode, and which limits it passed. A step across a gap still earns.
+// episode, and which limits it passed. A step across a gap does all of these.
 func (ob *observer) score(m *moment, o *plant.Observation, follows bool) {
 	t := &m.transition
 	t.join(&ob.objective.Layout, ob.now, m)
-	t.terminated = o.Terminated || m.linked && ob.objective.Done(t.vars)
+	t.terminated = o.Terminated || !m.first && m.soundState() && ob.now.soundState() && ob.objective.Done(t.vars)
 	if t.formula = math.NaN(); follows {
 		if reward := ob.objective.Reward(t.vars, t.terminated); !wild(reward) {
 			t.formula = reward
@@ -118,27 +141,54 @@ func (ob *observer) score(m *moment, o *plant.Observation, follows bool) {
 	m.ended = t.terminated || o.Truncated
 	clear(m.excess)
 	for _, limit := range ob.objective.Limits {
-		m.excess[limit.State] = max(m.excess[limit.State], limit.Excess(m.State, m.Setpoint))
+		if !m.faulty[limit.State] {
+			m.excess[limit.State] = max(m.excess[limit.State], limit.Excess(m.state, m.setpoint))
+		}
+	}
+	for i, c := range ob.objective.Constraints {
+		if m.breach[i] = 0; !m.first && m.blind == 0 && ob.now.blind == 0 {
+			if excess := c.Excess(t.vars); excess > 0 {
+				m.breach[i] = min(excess, ensemble.MaxValue)
+			}
+		}
 	}
 }
 
-// accept makes the moment that read returned the present.
-func (ob *observer) accept(m *moment, o *plant.Observation) {
+// accept makes the moment that read returned the present, and raises and clears
+// the alarms.
+func (ob *observer) accept(m *moment, o *plant.Observation, model *learnedModel) {
 	if m.repeat {
 		return
 	}
-	ob.now, ob.draft = m, ob.now
+	last := ob.now
+	ob.now, ob.draft = m, last
 	ob.seen, ob.started, ob.answered = true, !m.ended, false
 	copy(ob.action, m.previous)
 	ob.clock.tick(m)
 	ob.tables.accept(m.tables)
-	ob.around.advance(m, o, ob.lead)
+	ob.around.advance(last, m, o, ob.lead)
+	ob.trimForecasts(m, o)
+
+	ob.faults.begin()
+	ob.faults.sensors(m)
 	if m.linked {
 		ob.rewards.check(&m.transition, o)
 	}
-	if !m.first {
-		ob.checkUnits(o.Applied)
+	if m.linked && len(m.expected) > 0 && m.unbroken >= model.ensemble.Memory().Lead() {
+		ob.monitor.check(model, last, m, ob.saturated(last, m), &ob.faults)
 	}
+	m.veto, m.changedAt = ob.veto(m), ob.monitor.onset(m.steps)
+}
+
+// saturated reports whether an action that led to m was at a bound.
+func (ob *observer) saturated(last, m *moment) bool {
+	for i, v := range m.previous {
+		low, high := ob.problem.ActionRange(i, last.setpoint)
+		if margin := (high - low) / 50; margin > 0 && (v <= low+margin || v >= high-margin) {
+			return true
+		}
+	}
+	return false
 }
 
 // commanded notes the action that the present was answered with, if any.
@@ -153,70 +203,4 @@ func (ob *observer) commanded(action []float64) {
 func (ob *observer) reset() {
 	policy.Rest(ob.problem, ob.action)
 	ob.clock.numbered = false
-}
-
-// replay returns the moment of a row that an earlier sitting recorded. Before
-// is the second part of the row before it.
-func (ob *observer) replay(row *rundir.Row, before *rundir.Acted) *moment {
-	last, m := ob.now, ob.draft
-	m.linked = before.Action != nil && row.Episode == last.Episode
-	m.Episode, m.Step, m.steps = row.Episode, row.Step, last.steps
-	copy(m.State, row.State)
-	copy(m.Disturbance, row.Disturbance)
-	copy(m.Setpoint, row.Setpoint)
-	copy(m.previous, ob.action)
-	if m.linked {
-		m.steps++
-		m.transition.join(&ob.objective.Layout, last, m)
-		m.transition.reward, m.transition.terminated = before.Reward, before.Terminated
-	}
-	copy(ob.action, row.Action)
-	ob.now, ob.draft = m, last
-	return m
-}
-
-// rejoin carries on from the last row that was replayed, and the answer to it.
-func (ob *observer) rejoin(last *rundir.Row, was *problem.Problem, sent *Decision) {
-	ob.around.disturbances.restore(last.Disturbance, was.Disturbances, last.Step)
-	ob.around.setpoints.restore(last.Setpoint, was.Setpoints, last.Step)
-	copy(ob.action, sent.Action)
-	ob.started = !sent.Ended
-	if last.Seq != nil {
-		ob.clock.seq, ob.clock.numbered = *last.Seq, true
-	}
-	if ob.problem.Step > 0 { // else the time out of service would be taken for the period
-		ob.clock.time = last.Time
-	}
-}
-
-// implausible says which state is so far outside its range that its sensor must
-// have failed. A simulation has no sensors, so there the range is what is wrong.
-func (ob *observer) implausible(state []float64) (fault string) {
-	for i, v := range state {
-		s, seen := &ob.problem.States[i], math.Inf(1)
-		if m := ob.spans(); m != nil {
-			seen = m.Span(i)
-		}
-		if low, high := series.Possible(s.Range, seen); s.Angle || low <= v && v <= high {
-			continue
-		}
-		if ob.simulated {
-			ob.warn("a state is far outside its range, which the model will therefore ignore", "state", s.Name, "value", v, "range", s.Range)
-			continue
-		}
-		ob.warn("a state is far outside its range, so such readings are neither acted on nor learned from; check the sensor and the range",
-			"state", s.Name, "value", v, "range", s.Range)
-		return fmt.Sprintf("state %s is %g, far outside its range %v", s.Name, v, s.Range)
-	}
-	return ""
-}
-
-// checkUnits looks for an action in the wrong unit. Another controller may well
-// have a wider range than the planner, so it allows for that.
-func (ob *observer) checkUnits(applied []float64) {
-	for i, v := range applied {
-		if r := ob.problem.Actions[i].Range; r != nil && max(r[0]-v, v-r[1]) > 5*(r[1]-r[0]) {
-			ob.warn("an applied action is far outside its range, and is learned from as it stands; check its unit", "action", ob.problem.Actions[i].Name, "value", v)
-		}
-	}
 }

@@ -3,11 +3,11 @@ package wary
 import (
 	"bytes"
 	"errors"
-	"math"
+	"fmt"
 	"strings"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/control/plan"
+	"github.com/wary/wary/internal/control/policy"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
@@ -23,7 +23,8 @@ func (a *Agent) open() (err error) {
 		start = m.Subset(0, m.Members()) // whose count of steps starts over
 	}
 	if o.Dir == "" {
-		return a.startFrom(start)
+		a.study(start)
+		return a.takeUpStart(start)
 	}
 	was := a.problem
 	if _, p, err := rundir.Inspect(o.Dir); err == nil {
@@ -39,10 +40,7 @@ func (a *Agent) open() (err error) {
 	if start, err = a.keepStart(start); err != nil {
 		return err
 	}
-	if err := a.startFrom(start); err != nil {
-		return err
-	}
-	if start != nil { // whose shape overrides both
+	if a.study(start); start != nil { // whose shape overrides both
 		was.Model = a.problem.Model
 	}
 	if changes := rundir.Changes(was, a.problem); changes != nil {
@@ -51,38 +49,92 @@ func (a *Agent) open() (err error) {
 	if err := a.observer.tables.restore(a.journal.dir, was, a.journal.warn); err != nil {
 		return err
 	}
-	last, err := a.replay()
+	last, planned, err := a.replay()
 	if err != nil {
+		return err
+	}
+	if err := a.trials.recall(o.Dir); err != nil {
+		return err
+	}
+	if err := a.takeUpLatest(start, planned && !was.Planner.AllowUnidentified); err != nil {
 		return err
 	}
 	if last.State != nil {
 		a.rejoin(&last, was)
 	}
-	if err := a.trials.recall(o.Dir); err != nil {
-		return err
-	}
+	return nil
+}
+
+// takeUpLatest uses the folder's model or, if it has none, gives it the starting
+// one. Proven says that a model of the run has passed its vetting.
+func (a *Agent) takeUpLatest(start *ensemble.Model, proven bool) error {
 	if !a.journal.dir.Has(rundir.ModelFile) {
-		if start != nil {
-			return start.Save(a.journal.dir.Path(rundir.ModelFile))
+		if err := a.takeUpStart(start); err != nil || start == nil {
+			return err
 		}
-		return nil
+		return a.journal.saveModel(start)
 	}
-	latest, err := a.load(rundir.ModelFile)
+	latest, err := a.load(rundir.ModelFile, "delete it and resume, and the model is fitted again from the run's rows")
 	if err != nil {
 		return err
 	}
-	a.learner.fittedAt = min(latest.Training().AtStep, a.learner.Steps)
-	return a.takeUp(latest)
+	l, at := a.learner, latest.Training().AtStep
+	if at == 0 && start != nil {
+		return a.takeUpStart(start)
+	}
+	if err := a.takeUp(latest, l.vetting && !proven); err != nil {
+		return err
+	}
+	if l.fittedAt = min(at, l.Steps); at > l.Steps {
+		a.journal.warn(rundir.TransitionsFile+" has lost rows that the model was fitted on", "rows", l.Steps, "expected", at)
+	}
+	if every := *a.problem.Learn.RetrainEvery; every > 0 && !*a.problem.Learn.Background && l.model != nil {
+		l.fittedAt += (l.Steps - l.fittedAt) / every * every // the refits since were not admitted
+	}
+	for i := range a.observer.row {
+		s := a.observer.now.screen
+		if low, high := latest.Seen(i); at > 0 && !simulates(a.problem) && !(s.Credible(i, low) && s.Credible(i, high)) {
+			l.spoiled, l.fittedAt = true, 0
+			a.journal.warn("the model learned from faulty readings of "+s.Variable(i).Name+", so the next fit starts afresh without them", "low", low, "high", high)
+		}
+	}
+	return nil
 }
 
-// takeUp uses a model that was fitted elsewhere. One that the planner could not
-// use is refused, or else the base policy would act unasked.
-func (a *Agent) takeUp(m *ensemble.Model) error {
+// takeUp uses a model that was fitted elsewhere, and repeats what its data left
+// open. One with no reward to plan for is refused, or else the base policy would
+// act unasked. Vet says whether it must know what the actions do.
+func (a *Agent) takeUp(m *ensemble.Model, vet bool) error {
 	if a.learner.reward && !m.Training().Reward {
 		return bad.Input("the problem has no reward, and the model has not learned one; give a reward formula")
 	}
-	a.learner.use(m)
+	finding := ""
+	if vet && a.controller.planner != nil {
+		finding = unidentified(m, a.problem)
+	}
+	a.learner.vetting = a.learner.vetting || finding != ""
+	a.learner.take(m, finding)
 	return a.controller.use(a.learner.model)
+}
+
+// takeUpStart uses the model that the run starts from, if any.
+func (a *Agent) takeUpStart(m *ensemble.Model) error {
+	if m == nil {
+		return nil
+	}
+	p := a.problem
+	fromRun := a.options.Model != nil && (*ensemble.Model)(a.options.Model).Training().AtStep > 0
+	vet := !p.Planner.AllowUnidentified && p.Plant.Gym == "" && !(simulates(p) && (fromRun || a.options.Model == nil))
+	if err := a.takeUp(m, vet); err != nil {
+		return err
+	}
+	if a.learner.finding != "" && !a.controller.hasBase() && a.controller.fallback == nil {
+		return bad.Input("%s", refusal(a.learner.finding))
+	}
+	if finding := m.Effects().Finding(p); finding != "" && a.learner.finding == "" {
+		a.journal.warn(finding)
+	}
+	return nil
 }
 
 // keepStart returns the model that the run started from, if any. It saves the
@@ -97,7 +149,7 @@ func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
 		}
 		return given, given.Save(a.journal.dir.Path(rundir.StartFile))
 	}
-	kept, err := a.load(rundir.StartFile)
+	kept, err := a.load(rundir.StartFile, "put back a copy of the model that the run started from, or delete it and resume without --model")
 	if err != nil || given == nil {
 		return kept, err
 	}
@@ -109,36 +161,45 @@ func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
 	return kept, err
 }
 
-func (a *Agent) load(name string) (*ensemble.Model, error) {
+// load reads a model of the folder. The remedy is for one that is damaged.
+func (a *Agent) load(name, remedy string) (*ensemble.Model, error) {
 	m, err := ensemble.Load(a.journal.dir.Path(name))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; to go on with the run, %s", err, remedy)
 	}
 	return m, m.Fits(a.problem)
 }
 
-// startFrom makes a model's sample of its training rows the first of the data,
-// so that refits do not forget them.
-func (a *Agent) startFrom(m *ensemble.Model) error {
-	if m == nil {
-		return nil
+// study makes a model's sample of its training rows the first of the data, so
+// that refits do not forget them, and shows them to the screen.
+func (a *Agent) study(m *ensemble.Model) {
+	if m != nil {
+		a.learner.keep(m.Sample().Snapshot())
+		a.observer.now.screen.Study(a.learner.data)
 	}
-	a.learner.data = m.Sample().Snapshot()
-	a.learner.rows = a.learner.data.Len()
-	return a.takeUp(m)
 }
 
 // replay takes the folder's rows through the observer and the learner again,
-// and returns the last.
-func (a *Agent) replay() (last rundir.Row, err error) {
+// and returns the last, and whether the planner acted at any.
+func (a *Agent) replay() (last rundir.Row, planned bool, err error) {
+	events, err := rundir.Faults[event](a.options.Dir)
+	if err != nil {
+		return last, false, fmt.Errorf("%w; delete that line to go on with the run", err)
+	}
+	a.observer.simulated = simulates(a.problem)
+	defer func() { a.observer.simulated = false }()
 	for row, err := range rundir.Rows(a.options.Dir, a.problem) {
 		if err != nil {
-			return last, err
+			return last, false, err
 		}
-		a.learner.add(a.observer.replay(row, &last.Acted))
-		last = *row
+		due := 0
+		for due < len(events) && events[due].Row <= a.observer.now.row+1 {
+			due++
+		}
+		a.learner.add(a.observer.replay(row, &last.Acted, events[:due]))
+		last, events, planned = *row, events[due:], planned || row.Source == string(Planner)
 	}
-	return last, nil
+	return last, planned, nil
 }
 
 // rejoin picks a live plant up at the last row, which was recorded under the
@@ -152,17 +213,20 @@ func (a *Agent) rejoin(last *rundir.Row, was *problem.Problem) {
 	if !a.journal.dir.Reply(&sent) || len(sent.Action) != len(a.problem.Actions) {
 		sent.Action = nil
 	}
-	a.observer.rejoin(last, was, &sent.Decision)
-	if sent.Action != nil && sent.Seq != nil && last.Seq != nil && *sent.Seq == *last.Seq && a.allows(sent.Action) {
+	if len(sent.InForce) != len(a.problem.Actions) { // as in version 1
+		sent.InForce = sent.Action
+	}
+	a.observer.rejoin(last, was, &sent, a.learner.model)
+	if sent.Action != nil && sent.Seq != nil && last.Seq != nil && *sent.Seq == *last.Seq && a.allows(sent.Action, last.Setpoint) {
 		a.reply, a.reply.final = sent, true
 	}
 }
 
 // allows reports whether an action is in bounds, which may have changed since
 // the run stopped.
-func (a *Agent) allows(action []float64) bool {
+func (a *Agent) allows(action, setpoints []float64) bool {
 	for i, v := range action {
-		if plan.Allowed(&a.problem.Actions[i], v, math.NaN()) != v {
+		if policy.InBounds(a.problem, i, v, setpoints) != v {
 			return false
 		}
 	}

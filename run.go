@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/wary/wary/internal/base/bad"
@@ -72,13 +73,18 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 	t, limit := &a.trials, a.problem.Learn.Steps
 	began := time.Now().Add(-time.Duration(t.seconds * float64(time.Second)))
 	defer func() {
-		if failure := a.leave(p); failure != nil {
+		if failure := a.leave(p, err != nil && ctx.Err() == nil); failure != nil {
 			err = errors.Join(failure, err)
 		}
-		a.journal.policy, a.observer.started, a.observer.simulated = "", false, false
+		a.journal.policy, a.observer.started, a.observer.simulated, a.learner.idle = "", false, false, nil
 	}()
+	const maxBarren = 20 // steps of whole episodes in succession that teach nothing
+	barren := 0
 	for (episodes <= 0 || t.finished[Planner] < episodes) && (limit == 0 || a.learner.Steps < limit) {
 		if err := a.learner.await(ctx); err != nil {
+			return err
+		}
+		if err := a.identifiable(); err != nil {
 			return err
 		}
 		before := a.learner.Steps
@@ -86,8 +92,10 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 		if err != nil {
 			return err
 		}
-		if e.Steps > 0 && a.learner.Steps == before {
-			return fmt.Errorf("%s episode %d made no transition in %d steps: each came after a gap in time or seq, or had a state far outside its range", e.Policy, e.Number, e.Steps)
+		if barren += e.Steps; a.learner.Steps > before {
+			barren = 0
+		} else if barren >= maxBarren {
+			return fmt.Errorf("%s episode %d made no transition in %d steps: each came after a gap in time or seq, or had a faulty reading", e.Policy, e.Number, e.Steps)
 		}
 		e.Seconds = time.Since(began).Seconds()
 		if err := a.journal.endEpisode(e); err != nil {
@@ -100,10 +108,21 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 	return nil
 }
 
+// identifiable ends a run in which the base policy will not show what the actions do.
+func (a *Agent) identifiable() error {
+	const tries = 10 // fits, where there is a test signal
+	l, c := a.learner, a.controller
+	if l.finding == "" || c.hasBase() && (c.dither != nil || c.random != nil) && l.unidentified <= tries {
+		return nil
+	}
+	return bad.Input("%s", refusal(l.finding))
+}
+
 // attach looks for what only some plants have.
 func (a *Agent) attach(p plant.Plant) error {
 	a.observer.lead = ensemble.Window{}
-	if rehearsal, ok := p.(interface{ Past() ensemble.Window }); ok {
+	rehearsal, isRehearsal := p.(interface{ Past() ensemble.Window })
+	if isRehearsal {
 		a.observer.lead = rehearsal.Past()
 	}
 	if a.options.TrueModel {
@@ -113,10 +132,16 @@ func (a *Agent) attach(p plant.Plant) error {
 		}
 		a.learner.model = trueModel{sim, a.learner.data.Inputs}
 	}
+	if err := a.identifiable(); err != nil {
+		return err
+	}
 	if !a.controller.plans(a.learner.model) && !a.controller.hasBase() {
 		return bad.Input(`there is no model to start from and no base policy; give --model, or set learn.base to formulas or, if that is safe for this plant, to "random"`)
 	}
-	a.observer.simulated = a.problem.Plant.Gym != "" || a.problem.Plant.Task != ""
+	a.observer.simulated = simulates(a.problem) || isRehearsal
+	if a.problem.Plant.Command != nil {
+		a.learner.idle = func() { a.park(p) }
+	}
 	return a.controller.use(a.learner.model)
 }
 
@@ -166,14 +191,37 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 	return Episode{}, fmt.Errorf("%s episode %d, step %d: %w", policy, tally.Number, tally.Steps, err)
 }
 
-// leave hands the plant its fallback.
-func (a *Agent) leave(p plant.Plant) error {
+// leave hands the plant its fallback, which is to stand unattended if the run
+// has failed: its last readings may be long out of date.
+func (a *Agent) leave(p plant.Plant, unattended bool) error {
 	stopper, ok := p.(plant.Stopper)
-	if !ok || !a.observer.seen || a.controller.fallBack(a.observer.now) != nil {
+	fallback, now := a.controller.fallback, a.observer.now
+	if !ok || fallback == nil {
 		return nil
+	}
+	act, faulty := fallback.Act, now.faulty
+	if unattended {
+		act = fallback.Unattended
+	}
+	if !a.observer.seen {
+		faulty = slices.Repeat([]bool{true}, len(faulty))
+	}
+	if err := act(a.controller.action, now.vars, faulty); err != nil && !a.observer.seen {
+		return nil // and the plant was given no action before
+	} else if err != nil {
+		return fmt.Errorf("the plant was given no parting action: %w", err)
 	}
 	if err := stopper.Stop(a.controller.action); err != nil {
 		return fmt.Errorf("the fallback may not have reached the plant: %w", err)
 	}
 	return nil
+}
+
+// park makes a rig safe for the wait while the first model is fitted.
+func (a *Agent) park(p plant.Plant) {
+	if a.controller.fallback == nil {
+		a.journal.warn("the plant holds its last action while the first model is fitted; give each action a fallback")
+	} else if err := a.leave(p, true); err != nil {
+		a.journal.warn("the plant may hold its last action while the first model is fitted", "error", err)
+	}
 }

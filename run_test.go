@@ -139,7 +139,10 @@ func TestWarningsComeOnce(t *testing.T) {
 		{set: []string{"reward=-next.x"}, report: paysX, want: mismatch},
 		{set: []string{"reward=log(x - 2)"}, want: undefined},
 		{set: []string{"step=1"}, report: func(o *plant.Observation) { o.Time = new(max(-50*math.Log(1-o.State[0]/10), 4) - 4) }, want: "a step apart"},
-		{report: func(o *plant.Observation) { o.Applied = []float64{1000} }, want: "check its unit"},
+		{set: []string{"step=1"}, report: func(o *plant.Observation) { o.Time = new(-15 * math.Log(1-o.State[0]/10)) }, want: "30% off"},
+		{set: []string{"action.u.fallback=-x"}, want: "give u a safe value"},
+		{set: []string{"action.u.fallback=-x", "action.u.safe=0"}},
+		{set: []string{"action.u.fallback=-target"}},
 	} {
 		a := toyAgent(t, wary.Options{}, pushing(c.set...)...)
 		if e := a.play(&toy{report: c.report}, 1)[0]; math.IsNaN(e.Return) {

@@ -47,7 +47,7 @@ func TestAnImpossibleReadingIsNeitherActedOnNorLearned(t *testing.T) {
 		}
 		a.play(p, 2)
 		a.settles(2, 0.2)
-		if kept := rundir.Warnings(dir); len(kept) != 1 || !strings.Contains(kept[0], "value=-9999") {
+		if kept := rundir.Warnings(dir); len(kept) != 2 || !strings.Contains(kept[0], "step 8: state x is -9999") || !strings.Contains(kept[1], "cleared at step 9") {
 			t.Errorf("the folder keeps the warnings %q", kept)
 		}
 	}

@@ -81,11 +81,20 @@ func (s *signals) preview(into []float64, step int) {
 	}
 }
 
-// restore holds the values of a resumed run's last row, where they were not the
-// problem's own: a restart must not undo an operator's setpoint.
-func (s *signals) restore(values []float64, was []problem.Signal, step int) {
+// overridden says of each signal whether the plant has given it. It reuses flags.
+func (s *signals) overridden(flags []bool) []bool {
+	flags = flags[:0]
+	for _, given := range s.given {
+		flags = append(flags, len(given) > 0)
+	}
+	return flags
+}
+
+// restore holds the values of a resumed run's last row, where the plant had given
+// them or they were not the problem's own: a restart must not undo an operator's setpoint.
+func (s *signals) restore(values []float64, overridden []bool, was []problem.Signal, step int) {
 	for i, v := range values {
-		if own, ok := was[i].At(step); !ok || own != v {
+		if own, ok := was[i].At(step); !ok || own != v || i < len(overridden) && overridden[i] {
 			s.given[i] = []float64{v}
 		}
 	}

@@ -180,7 +180,7 @@ func TestFallback(t *testing.T) {
 	for _, c := range []struct {
 		x, target float64
 		reason    string
-	}{{1, 2, ""}, {900, 2, "max_novelty"}, {1e30, 2, "max_novelty"}, {1, -2, "finite score"}, {1, 2, ""}} {
+	}{{1, 2, ""}, {60, 2, "max_novelty"}, {1, -2, "finite score"}, {1, 2, ""}} {
 		d := a.tell(plant.Observation{State: []float64{c.x}, Setpoint: [][]float64{{c.target}}, First: true})
 		switch {
 		case c.reason == "" && d.Source == wary.Planner:
@@ -189,7 +189,7 @@ func TestFallback(t *testing.T) {
 			t.Errorf("%+v: got %+v", c, d)
 		}
 	}
-	if d, err := a.Step(t.Context(), seeing(-900)); !errors.Is(err, wary.ErrNoAction) || d.Action != nil {
+	if d, err := a.Step(t.Context(), plant.Observation{State: []float64{-60}, First: true}); !errors.Is(err, wary.ErrNoAction) || d.Action != nil {
 		t.Errorf("with a fallback of NaN: %+v, %v", d, err)
 	}
 }

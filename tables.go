@@ -49,7 +49,7 @@ func (t *tables) read(given [][][]float64, now *moment) (c tableChange, err erro
 			c.sent = map[string]rundir.SentTable{}
 			maps.Copy(c.sent, t.sent)
 		}
-		c.sent[table.Name] = rundir.SentTable{Episode: now.Episode, Step: now.Step, Columns: table.Columns, Rows: r.Rows}
+		c.sent[table.Name] = rundir.SentTable{Episode: now.stretch, Step: now.step, Columns: table.Columns, Rows: r.Rows}
 	}
 	return c, nil
 }

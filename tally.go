@@ -1,6 +1,7 @@
 package wary
 
 import (
+	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/control/plan"
@@ -16,7 +17,8 @@ type Episode struct {
 	Return     float64 `json:"return"`      // of the plant's own reward if it sends one, else of the problem's
 	Seconds    float64 `json:"seconds"`     // of the run so far
 
-	PlanMS *float64 `json:"plan_ms"` // the median time of a decision
+	PlanMS  *float64 `json:"plan_ms"`           // the median time of a decision
+	Horizon int      `json:"horizon,omitempty"` // of the last plan
 
 	// Optimism, for a built-in task, is the mean of each plan's J less the return
 	// of the same actions on the true equations.
@@ -25,15 +27,27 @@ type Episode struct {
 	Terminated bool        `json:"terminated"`
 	Fallbacks  int         `json:"fallbacks"` // steps at which the fallback acted
 	Violations []Violation `json:"violations,omitempty"`
+
+	// Novelty is the greatest of the plans', and NovelSteps counts those above [HighNovelty].
+	Novelty    *float64 `json:"novelty"`
+	NovelSteps int      `json:"novel_steps"`
+
+	Faults []Fault `json:"faults,omitempty"` // the first 20 that were in force at any step
 }
 
-// A Violation sums up the steps of an episode at which a state was past a limit.
+// HighNovelty is twice as far out as the edge of the data. Beyond it, a plan rests on guesses.
+const HighNovelty = 2
+
+const maxEpisodeFaults = 20
+
+// A Violation sums up the steps of an episode at which a state was past a limit,
+// or a constraint was broken.
 type Violation struct {
-	State     string  `json:"state"`
+	State     string  `json:"state"` // or constraint
 	Steps     int     `json:"steps"`
 	FirstStep int     `json:"first_step"`
 	WorstStep int     `json:"worst_step"`
-	Worst     float64 `json:"worst"` // how far past, in the state's units
+	Worst     float64 `json:"worst"` // how far past, in the units of the state or the formula
 }
 
 // A tally adds up an episode as it goes.
@@ -70,13 +84,44 @@ func (t *tally) add(now *moment, d *decision) {
 			t.violate(t.objective.States[s], excess)
 		}
 	}
+	for i, excess := range now.breach {
+		if excess > 0 {
+			t.violate(t.objective.Constraints[i].Name, excess)
+		}
+	}
+	t.noteFaults(now)
 	if d.plan == nil {
 		return
 	}
+	if !math.IsNaN(d.novelty) && (t.Novelty == nil || d.novelty > *t.Novelty) {
+		t.Novelty = new(d.novelty)
+	}
+	if d.novelty > HighNovelty {
+		t.NovelSteps++
+	}
+	t.Horizon = len(d.plan.Actions) / len(t.objective.Actions)
 	t.times = append(t.times, d.planMS)
 	if t.sim != nil {
 		t.x = append(t.x[:0], t.sim.Full()...)
 		t.optimism += d.plan.J - t.objective.Return(t.sim.Task().Step, t.x, t.vars, t.input, d.plan.Actions)
+	}
+}
+
+func (t *tally) noteFaults(now *moment) {
+	if now.first {
+		t.Faults = slices.Clone(now.faults.active)
+		return
+	}
+	for _, e := range now.faults.events {
+		i := slices.IndexFunc(t.Faults, func(f Fault) bool {
+			return f.Cleared == nil && f.Variable == e.Variable && f.Kind.ofModel() == e.Kind.ofModel()
+		})
+		if i >= 0 { // it has ended, or become another kind
+			t.Faults[i].Cleared = new(now.step)
+		}
+		if e.Cleared == nil && len(t.Faults) < maxEpisodeFaults {
+			t.Faults = append(t.Faults, e.Fault)
+		}
 	}
 }
 

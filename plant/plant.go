@@ -36,12 +36,14 @@ type Observation struct {
 	Time   *float64 // the plant's clock, in seconds; a gap in it breaks the run of transitions
 
 	// Seq numbers the periods. A repeat gets the same decision and records
-	// nothing, and a gap breaks the run of transitions.
+	// nothing, and a gap breaks the run of transitions. With First it may start over.
 	Seq *int64
 
 	First      bool // starts an episode: no transition leads here
 	Terminated bool // ends an episode by failure or success
 	Truncated  bool // ends an episode for another reason, such as a time limit
+
+	Plan bool // asks for the planned actions and the predicted paths with the decision
 }
 
 // A Stopper is a plant that can be left at a safe action.

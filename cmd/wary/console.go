@@ -52,12 +52,12 @@ func (t *terminal) note(format string, args ...any) {
 
 func (t *terminal) warn(text string) { t.note("warning: %s", text) }
 
-// logger prints the library's warnings as the command's own.
+// logger prints the library's warnings and notes as the command's own.
 func (t *terminal) logger() *slog.Logger { return slog.New(warnings{}) }
 
 type warnings struct{}
 
-func (warnings) Enabled(_ context.Context, l slog.Level) bool { return l >= slog.LevelWarn }
+func (warnings) Enabled(_ context.Context, l slog.Level) bool { return l >= slog.LevelInfo }
 func (w warnings) WithAttrs([]slog.Attr) slog.Handler         { return w }
 func (w warnings) WithGroup(string) slog.Handler              { return w }
 
@@ -73,7 +73,11 @@ func (warnings) Handle(_ context.Context, r slog.Record) error {
 	if len(details) > 0 {
 		r.Message += " (" + strings.Join(details, ", ") + ")"
 	}
-	console.warn(r.Message)
+	if r.Level >= slog.LevelWarn {
+		console.warn(r.Message)
+	} else {
+		console.note("%s", r.Message)
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +134,12 @@ func TestEveryCommandRepeatsTheFinding(t *testing.T) {
 	} {
 		out, notes := execute(t, dir, 0, strings.Fields(line)...)
 		check(line, out+notes)
+	}
+	for _, line := range []string{"run level.toml --set plant.command=['sh'] --model m", "serve level.toml --model m --set action.pump.fallback=default --listen 127.0.0.1:0"} {
+		if runtime.GOOS != "windows" {
+			_, notes := execute(t, dir, 2, strings.Fields(line)...)
+			check(line, notes)
+		}
 	}
 	execute(t, dir, 0, "report", "m", "log.csv")
 	for _, name := range []string{"m.html", "rehearsal/report.html"} {

@@ -68,7 +68,8 @@ func follow(t *testing.T, dir, page string) map[string]string {
 			c.Args = slices.Concat(c.Args, quick, []string{"--episodes=1"})
 		}
 		out, err := c.CombinedOutput()
-		if err != nil || strings.Contains(string(out), "warning") {
+		const cutShort = "warning: planner.horizon = 8 is too short" // by quick, and not by the manual
+		if err != nil || strings.Count(string(out), "warning") > strings.Count(string(out), cutShort) {
 			t.Errorf("%s: wary %s: %v\n%s", page, line, err, out)
 		}
 		printed[name] += string(out)

@@ -150,6 +150,12 @@ func (t *episodeTable) add(e wary.Episode) error {
 	if e.Fallbacks > 0 {
 		fmt.Fprintf(stdout, "  the fallback acted at %s\n", counted(e.Fallbacks, "step"))
 	}
+	for _, f := range e.Faults {
+		fmt.Fprintln(stdout, "  "+describeFault(f))
+	}
+	if e.NovelSteps > 0 {
+		fmt.Fprintf(stdout, "  novelty was high at %s, up to %.3g, where 1 is the edge of the model's data\n", counted(e.NovelSteps, "step"), *e.Novelty)
+	}
 	return err
 }
 
@@ -158,6 +164,13 @@ func optional(v *float64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%.2f", *v)
+}
+
+func describeFault(f wary.Fault) string {
+	if f.Cleared == nil {
+		return fmt.Sprintf("from step %d: %s", f.Step, f.Message)
+	}
+	return fmt.Sprintf("from step %d to %d: %s", f.Step, *f.Cleared, f.Message)
 }
 
 func describeViolation(v wary.Violation) string {

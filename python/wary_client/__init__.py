@@ -14,14 +14,24 @@ import os
 import socket
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from threading import Timer
 from time import monotonic, sleep
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-__all__ = ["Client", "Decision", "NoAction", "Refused", "Unreachable", "WaryError"]
+__all__ = [
+    "Client",
+    "Decision",
+    "Fault",
+    "NoAction",
+    "Path",
+    "Plan",
+    "Refused",
+    "Unreachable",
+    "WaryError",
+]
 
 Rows = Iterable[Iterable[float]]
 Columns = Mapping[str, Iterable[float]]
@@ -52,6 +62,34 @@ class NoAction(Refused):
 
 
 @dataclass(frozen=True)
+class Fault:
+    """Something wrong with a variable's readings, or with the model of a state."""
+
+    variable: str
+    kind: str  # impossible, implausible or frozen; of the model, drift or mismatch
+    message: str
+    step: int  # of the episode, at which it was found
+    cleared: int | None  # the step at which it ended
+
+
+@dataclass(frozen=True)
+class Path:
+    """A state after each planned step: the members' mean, and the 90% band."""
+
+    mean: list[float]
+    low: list[float]
+    high: list[float]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each action from this step to the horizon, and what the model expects."""
+
+    action: dict[str, list[float]]
+    state: dict[str, Path]
+
+
+@dataclass(frozen=True)
 class Decision:
     """The answer to an observation."""
 
@@ -60,8 +98,12 @@ class Decision:
     expected_return: float | None  # None if no plan was made
     novelty: float | None
     reason: str | None  # why the fallback acts
-    excess: dict[str, float]  # the states that are past a limit, and by how much
+    excess: dict[str, float]  # the limits and constraints that are passed, and how far
     ended: bool  # the next observation starts another episode
+    faults: list[Fault] = field(default_factory=list)  # what is wrong now
+    cleared: list[Fault] = field(default_factory=list)  # what has just come right
+    tied: bool = False  # every plan that was tried did equally well
+    plan: Plan | None = None  # if it was asked for, and one was made
 
 
 class Client:
@@ -109,6 +151,7 @@ class Client:
         first: bool = False,
         terminated: bool = False,
         truncated: bool = False,
+        plan: bool = False,
     ) -> Decision:
         """Report this period's measurement, and return the action to apply.
 
@@ -129,6 +172,7 @@ class Client:
             "first": bool(first),
             "terminated": bool(terminated),
             "truncated": bool(truncated),
+            "plan": True if plan else None,  # an older server does not know the key
         }
         given = {key: value for key, value in fields.items() if value is not None}
         status, reply = self._post(given, end)
@@ -147,6 +191,10 @@ class Client:
             reason=reply.get("reason"),
             excess=reply.get("excess", {}),
             ended=reply.get("ended", False),
+            faults=[_fault(f) for f in reply.get("faults", [])],
+            cleared=[_fault(f) for f in reply.get("cleared", [])],
+            tied=reply.get("tied", False),
+            plan=_plan(reply["plan"]) if "plan" in reply else None,
         )
 
     def health(self) -> dict[str, Any]:
@@ -231,6 +279,15 @@ class Client:
         if monotonic() >= end:  # the reply may have been cut short
             raise TimeoutError
         return response.status, text
+
+
+def _fault(f: dict[str, Any]) -> Fault:
+    return Fault(f["variable"], f["kind"], f["message"], f["step"], f.get("cleared"))
+
+
+def _plan(p: dict[str, Any]) -> Plan:
+    paths = {k: Path(v["mean"], v["low"], v["high"]) for k, v in p["state"].items()}
+    return Plan(p["action"], paths)
 
 
 def _hang_up(connection: socket.socket) -> None:

@@ -1,28 +1,48 @@
 package server
 
-import "net/http"
+import (
+	"net/http"
+	"slices"
+
+	"github.com/wary/wary"
+)
 
 // health is the agent's state after its last step.
 type health struct {
-	Status   string `json:"status"` // ok, or failing if that step could not be recorded
+	Status   string `json:"status"` // ok; degraded by a fault; or failing, if that step could not be recorded
 	Error    string `json:"error,omitempty"`
 	Seq      *int64 `json:"seq"`
 	Steps    int    `json:"steps"`
 	Model    bool   `json:"model"`
 	Fits     int    `json:"fits"`
 	Rejected int    `json:"rejected"`
+
+	Faults  []wary.Fault `json:"faults,omitempty"`
+	Cleared []wary.Fault `json:"cleared,omitempty"` // the last few
 }
 
-// takeStock publishes the agent's state. The caller holds mu.
-func (s *Server) takeStock(fault error) {
+func (s *Server) noteCleared(faults []wary.Fault) {
+	const kept = 10
+	if len(faults) > 0 {
+		s.cleared = slices.Concat(s.cleared, faults)
+		s.cleared = s.cleared[max(len(s.cleared)-kept, 0):]
+	}
+}
+
+// publish shows the agent's state to probes. The caller holds mu.
+func (s *Server) publish(failure error) {
 	p := s.agent.Progress()
-	h := &health{Status: "ok", Steps: p.Steps, Model: s.agent.Model() != nil, Fits: p.Fits, Rejected: p.Rejected}
+	h := &health{Status: "ok", Steps: p.Steps, Model: s.agent.Model() != nil, Fits: p.Fits, Rejected: p.Rejected, Faults: s.agent.Faults(), Cleared: s.cleared}
 	if seq, ok := s.agent.LastSeq(); ok {
 		h.Seq = &seq
 	}
-	if fault != nil {
-		h.Status, h.Error = "failing", fault.Error()
+	if slices.ContainsFunc(h.Faults, func(f wary.Fault) bool { return f.Kind != wary.Drift }) {
+		h.Status = "degraded"
 	}
+	if failure != nil {
+		h.Status, h.Error = "failing", failure.Error()
+	}
+	s.metrics.showFaults(h.Faults)
 	s.health.Store(h)
 }
 

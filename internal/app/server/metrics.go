@@ -3,6 +3,7 @@ package server
 import (
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,7 +20,11 @@ type metrics struct {
 	requests, decisions *prometheus.CounterVec
 	seconds             prometheus.Histogram
 	expected, novelty   prometheus.Gauge
-	excess              map[string]prometheus.Gauge // by state, for those with a limit
+	excess              map[string]prometheus.Gauge // by the name of a state with a limit, or of a constraint
+
+	fault, faultStep *prometheus.GaugeVec
+	faultsBegun      *prometheus.CounterVec
+	faults           []wary.Fault // in force
 }
 
 func newMetrics(p *problem.Problem, now func() *health) *metrics {
@@ -39,16 +44,23 @@ func newMetrics(p *problem.Problem, now func() *health) *metrics {
 		expected: add.NewGauge(gauge("wary_expected_return", "The last plan's expected return; NaN without a plan.")),
 		novelty:  add.NewGauge(gauge("wary_novelty", "The last plan's novelty; NaN without a plan.")),
 		excess:   map[string]prometheus.Gauge{},
+
+		fault:       add.NewGaugeVec(gauge("wary_fault", "1 while a fault is in force, and 0 once it has cleared."), []string{"variable", "kind"}),
+		faultStep:   add.NewGaugeVec(gauge("wary_fault_step", "The step at which a fault last began."), []string{"variable", "kind"}),
+		faultsBegun: add.NewCounterVec(counter("wary_faults_total", "Faults that have begun."), []string{"variable", "kind"}),
 	}
 	m.showPlan(&answer{})
 	for _, source := range []wary.Source{wary.Base, wary.Planner, wary.Fallback} {
 		m.decisions.WithLabelValues(string(source)) // a rate needs the zero
 	}
-	excess := add.NewGaugeVec(gauge("wary_limit_excess", "How far a state is past its limit, in its own units."), []string{"state"})
+	excess := add.NewGaugeVec(gauge("wary_limit_excess", "How far a state or a constraint is past its limit, in its own units."), []string{"state"})
 	for _, s := range p.States {
 		if s.Limit != nil {
 			m.excess[s.Name] = excess.WithLabelValues(s.Name)
 		}
+	}
+	for _, c := range p.Constraints {
+		m.excess[c.Name] = excess.WithLabelValues(c.Name)
 	}
 	add.NewCounterFunc(counter("wary_transitions_total", "Transitions recorded, before a resume too."), func() float64 { return float64(now().Steps) })
 	add.NewCounterFunc(counter("wary_fits_total", "Models fitted and put to use."), func() float64 { return float64(now().Fits) })
@@ -71,6 +83,22 @@ func (m *metrics) observe(a *answer, took time.Duration) {
 	for state, gauge := range m.excess {
 		gauge.Set(a.Excess[state])
 	}
+}
+
+func (m *metrics) showFaults(now []wary.Fault) {
+	for _, f := range m.faults {
+		if !slices.Contains(now, f) {
+			m.fault.WithLabelValues(f.Variable, string(f.Kind)).Set(0)
+		}
+	}
+	for _, f := range now {
+		if !slices.Contains(m.faults, f) {
+			m.fault.WithLabelValues(f.Variable, string(f.Kind)).Set(1)
+			m.faultStep.WithLabelValues(f.Variable, string(f.Kind)).Set(float64(f.Step))
+			m.faultsBegun.WithLabelValues(f.Variable, string(f.Kind)).Inc()
+		}
+	}
+	m.faults = now
 }
 
 func (m *metrics) showPlan(a *answer) {

@@ -43,9 +43,10 @@ type Server struct {
 	health    atomic.Pointer[health] // so that a probe never waits for a plan
 	complaint atomic.Int64           // the second in which a refusal was last logged
 
-	mu     sync.Mutex
-	agent  *wary.Agent
-	source wary.Source // of the last answer
+	mu      sync.Mutex
+	agent   *wary.Agent
+	source  wary.Source  // of the last answer
+	cleared []wary.Fault // the last few
 }
 
 // New returns a server for a problem from [Prepare]. With a token, requests must
@@ -60,8 +61,8 @@ func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{problem: p, token: token, log: o.Logger, decoder: wire.NewDecoder(p), patience: patience, agent: agent}
-	s.takeStock(nil)
 	s.metrics = newMetrics(p, s.health.Load)
+	s.publish(nil)
 	s.advise(o)
 	return s, nil
 }

@@ -22,7 +22,23 @@ type answer struct {
 	Novelty        *float64           `json:"novelty"`
 	Reason         string             `json:"reason,omitempty"`
 	Excess         map[string]float64 `json:"excess,omitempty"`
+	Tied           bool               `json:"tied,omitempty"`
+	Plan           *planned           `json:"plan,omitempty"`
+	Faults         []wary.Fault       `json:"faults,omitempty"`
+	Cleared        []wary.Fault       `json:"cleared,omitempty"`
 	Ended          bool               `json:"ended,omitempty"`
+}
+
+// A planned is a wary.Plan by name, with a list of steps for each variable.
+type planned struct {
+	Action map[string][]float64 `json:"action"`
+	State  map[string]path      `json:"state"`
+}
+
+type path struct {
+	Mean []float64 `json:"mean"`
+	Low  []float64 `json:"low"`
+	High []float64 `json:"high"`
 }
 
 func (s *Server) serveStep(ctx context.Context, w http.ResponseWriter, r *http.Request) {
@@ -70,17 +86,21 @@ func (s *Server) step(ctx context.Context, o plant.Observation) (*answer, error)
 	began := time.Now()
 	last, numbered := s.agent.LastSeq()
 	d, err := s.agent.Step(ctx, o)
+	retried := numbered && o.Seq != nil && *o.Seq == last
 	switch statusOf(err) {
 	case http.StatusOK, http.StatusServiceUnavailable:
-		s.takeStock(nil)
+		if !retried {
+			s.noteCleared(d.Cleared)
+		}
+		s.publish(nil)
 	case http.StatusInternalServerError:
-		s.takeStock(err)
+		s.publish(err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	reply := s.name(d)
-	if retried := numbered && o.Seq != nil && *o.Seq == last; !retried {
+	if !retried {
 		s.metrics.observe(reply, time.Since(began))
 		s.announce(d)
 	}
@@ -88,7 +108,7 @@ func (s *Server) step(ctx context.Context, o plant.Observation) (*answer, error)
 }
 
 func (s *Server) name(d wary.Decision) *answer {
-	a := &answer{Action: map[string]float64{}, Source: d.Source, Reason: d.Reason, Excess: map[string]float64{}, Ended: d.Ended}
+	a := &answer{Action: map[string]float64{}, Source: d.Source, Reason: d.Reason, Excess: map[string]float64{}, Faults: d.Faults, Cleared: d.Cleared, Ended: d.Ended}
 	for i, v := range d.Action {
 		a.Action[s.problem.Actions[i].Name] = v
 	}
@@ -97,11 +117,36 @@ func (s *Server) name(d wary.Decision) *answer {
 			a.Excess[s.problem.States[i].Name] = v
 		}
 	}
+	for i, v := range d.ConstraintExcess[:min(len(d.ConstraintExcess), len(s.problem.Constraints))] { // a stored reply may be of another problem
+		if v > 0 {
+			a.Excess[s.problem.Constraints[i].Name] = v
+		}
+	}
+	if a.Tied = d.Tied; d.Plan != nil {
+		a.Plan = s.namePlan(d.Plan)
+	}
 	// A fallback has a plan behind it only where the plan's novelty ruled it out.
 	if d.Source == wary.Planner || d.Novelty > 0 {
 		a.ExpectedReturn, a.Novelty = &d.ExpectedReturn, &d.Novelty
 	}
 	return a
+}
+
+func (s *Server) namePlan(p *wary.Plan) *planned {
+	column := func(rows [][]float64, i int) (values []float64) {
+		for _, row := range rows {
+			values = append(values, row[i])
+		}
+		return values
+	}
+	named := &planned{map[string][]float64{}, map[string]path{}}
+	for i, a := range s.problem.Actions {
+		named.Action[a.Name] = column(p.Actions, i)
+	}
+	for i, state := range s.problem.States {
+		named.State[state.Name] = path{column(p.Mean, i), column(p.Low, i), column(p.High, i)}
+	}
+	return named
 }
 
 // announce logs a change of who is in control.

@@ -135,7 +135,7 @@ func TestFallback(t *testing.T) {
 
 	f = (&fixture{set: []string{"action.pump.fallback=7", "planner.max_novelty=5"}}).start(t)
 	f.drive(func(a answer) bool { return a.Source == wary.Planner })
-	if a := f.step(`"state": {"level": 5000}, "first": true`); a.Action["pump"] != 7 || !strings.Contains(a.Reason, "max_novelty") || *a.Novelty <= 5 {
+	if a := f.step(`"state": {"level": 300}, "first": true`); a.Action["pump"] != 7 || !strings.Contains(a.Reason, "max_novelty") || *a.Novelty <= 5 {
 		t.Errorf("far from the data: %+v", a)
 	}
 }

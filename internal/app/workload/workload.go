@@ -143,7 +143,19 @@ func (w *Workload) Plan(ctx context.Context) (Timing, error) {
 	if w.Model == nil { // a made-up model has no settling time to go by
 		p.Planner.Horizon = plan.UsualHorizon(&p)
 	}
-	agent, err := wary.New(&p, wary.Options{Model: (*dynamics.Model)(m), Workers: w.Workers, Seed: w.Seed, Logger: w.Logger})
+	p.Planner.AllowUnidentified = true
+	p.States, p.Actions = slices.Clone(p.States), slices.Clone(p.Actions)
+	for i := range p.States { // the state never moves, which must not hand control to a fallback
+		p.States[i].StuckAfter = new(0)
+	}
+	for i := range p.Actions {
+		p.Actions[i].Fallback, p.Actions[i].Safe = "", nil
+	}
+	if w.Logger != nil && p.Planner.Precision == "bf16" && !kernel.HasBF16() {
+		w.Logger.Warn("this processor has no AVX512-BF16, so float32 is timed")
+	}
+	quiet := slog.New(slog.DiscardHandler) // there is no plant for the agent's warnings to be about
+	agent, err := wary.New(&p, wary.Options{Model: (*dynamics.Model)(m), Workers: w.Workers, Seed: w.Seed, Logger: quiet})
 	if err != nil {
 		return Timing{}, err
 	}

@@ -89,6 +89,19 @@ func (d *Data) Snapshot() *Data {
 	return &Data{d.States, d.Inputs, slices.Clone(d.Episodes)}
 }
 
+// WithoutLast returns all but the last n transitions, sharing their storage.
+func (d *Data) WithoutLast(n int) *Data {
+	rest := d.Snapshot()
+	for e := len(d.Episodes) - 1; e >= 0 && n > 0; e-- {
+		steps := d.Steps(e)
+		if rest.Episodes = rest.Episodes[:e]; steps > n {
+			rest.Episodes = append(rest.Episodes, d.Slice(e, 0, steps-n))
+		}
+		n -= steps
+	}
+	return rest
+}
+
 // Last returns the last n transitions, sharing their storage.
 func (d *Data) Last(n int) *Data {
 	last := &Data{States: d.States, Inputs: d.Inputs}

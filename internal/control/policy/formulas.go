@@ -1,21 +1,21 @@
 // Package policy holds the ways to act without a plan: formulas, for the base
-// policy and the fallback, and a random policy that excites a plant safely.
+// policy and the fallback, a random policy that excites a plant safely, and a
+// test signal to add to a controller. It also holds any action to what is allowed.
 package policy
 
 import (
 	"fmt"
 	"math"
-	"strconv"
 
-	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/problem"
 )
 
 // Formulas give each action by a formula.
 type Formulas struct {
-	actions  []problem.Action
-	formulas []*formula.Formula
+	problem   *problem.Problem
+	setpoints int // the first slot of them
+	formulas  []*formula.Formula
 }
 
 // Base compiles learn.base. It returns nil if the problem has no such formulas.
@@ -23,13 +23,8 @@ func Base(p *problem.Problem, l formula.Layout) (*Formulas, error) {
 	return compile(p, l, func(a *problem.Action) string { return p.Learn.Base[a.Name] })
 }
 
-// Fallback compiles the actions' fallbacks. It returns nil if they have none.
-func Fallback(p *problem.Problem, l formula.Layout) (*Formulas, error) {
-	return compile(p, l, func(a *problem.Action) string { return a.Fallback })
-}
-
 func compile(p *problem.Problem, l formula.Layout, source func(*problem.Action) string) (*Formulas, error) {
-	f := &Formulas{actions: p.Actions}
+	f := &Formulas{problem: p, setpoints: l.Setpoint()}
 	for i := range p.Actions {
 		text := source(&p.Actions[i])
 		if text == "" {
@@ -52,16 +47,7 @@ func (f *Formulas) Act(action, vars []float64) bool {
 		if math.IsNaN(want) {
 			return false
 		}
-		action[i] = plan.Allowed(&f.actions[i], want, math.NaN())
+		action[i] = InBounds(f.problem, i, want, vars[f.setpoints:])
 	}
 	return true
-}
-
-// Rest writes the action of a plant that was just reset and does not say: a
-// constant fallback, or else the allowed value nearest to zero.
-func Rest(p *problem.Problem, action []float64) {
-	for i := range action {
-		want, _ := strconv.ParseFloat(p.Actions[i].Fallback, 64)
-		action[i] = plan.Allowed(&p.Actions[i], want, math.NaN())
-	}
 }

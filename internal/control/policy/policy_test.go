@@ -45,7 +45,7 @@ func TestFormulas(t *testing.T) {
 	if vars[0] = -1; base.Act(got, vars) {
 		t.Error("the root of -1 passed for an action")
 	}
-	if f, err := Fallback(p, o.Layout); f != nil || err != nil {
+	if f, err := NewFallback(p, o.Layout); f != nil || err != nil {
 		t.Errorf("with no fallback: %v, %v", f, err)
 	}
 }

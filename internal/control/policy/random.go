@@ -13,6 +13,7 @@ import (
 // to the planner's horizon, so that both quick and slow responses show in the
 // data. When a state is heading over a limit, it pushes the other way.
 type Random struct {
+	problem *problem.Problem
 	actions []problem.Action
 	limits  []plan.Limit
 	horizon int
@@ -35,7 +36,7 @@ type Random struct {
 func NewRandom(p *problem.Problem, limits []plan.Limit) *Random {
 	a, s := len(p.Actions), len(p.States)
 	return &Random{
-		actions: p.Actions, limits: limits, horizon: plan.UsualHorizon(p),
+		problem: p, actions: p.Actions, limits: limits, horizon: plan.UsualHorizon(p),
 		level: make([]float64, a), left: make([]int, a), rest: make([]float64, a), push: make([]float64, a),
 		first: make([]float64, s), last: make([]float64, s), trend: make([]float64, s), x: make([]float64, a+2),
 	}
@@ -54,24 +55,32 @@ func (r *Random) Reset(seed uint64) {
 
 // Act writes the level that each action should move towards.
 func (r *Random) Act(action, state, setpoint, previous []float64) {
-	r.watch(state, previous)
+	r.watch(state, setpoint, previous)
 	for i := range r.actions {
 		if r.left[i]--; r.left[i] <= 0 {
-			r.draw(i)
+			r.draw(i, setpoint)
 		}
 	}
 	copy(action, r.level)
 	for k, l := range r.limits {
-		lookahead := float64(r.horizon) * 0.6
-		if l.Excess(state, setpoint)+lookahead*max(l.Sign*r.trend[l.State], 0) > 0 {
-			r.backOff(action, k)
+		if headsOver(l, state, setpoint, r.trend, r.horizon) {
+			r.backOff(action, setpoint, k)
 		}
 	}
 }
 
-func (r *Random) draw(i int) {
+// headsOver reports whether a state is past a limit, or on its present trend soon will be.
+func headsOver(l plan.Limit, state, setpoint, trend []float64, horizon int) bool {
+	lookahead := float64(horizon) * 0.6
+	return l.Excess(state, setpoint)+lookahead*max(l.Sign*trend[l.State], 0) > 0
+}
+
+// recency is the weight of the last step in a trend.
+const recency = 0.3
+
+func (r *Random) draw(i int, setpoint []float64) {
 	a := &r.actions[i]
-	low, high := plan.Bounds(a)
+	low, high := r.problem.ActionRange(i, setpoint)
 	if r.level[i] = low + (high-low)*r.rng.Float64(); len(a.Values) > 0 {
 		r.level[i] = a.Values[r.rng.IntN(len(a.Values))]
 	}
@@ -81,8 +90,7 @@ func (r *Random) draw(i int) {
 	}
 }
 
-func (r *Random) watch(state, previous []float64) {
-	const recency = 0.3
+func (r *Random) watch(state, setpoint, previous []float64) {
 	if r.steps++; r.steps == 1 {
 		copy(r.first, state)
 		copy(r.last, state)
@@ -90,7 +98,7 @@ func (r *Random) watch(state, previous []float64) {
 		return
 	}
 	for i := range r.actions {
-		if low, high := plan.Bounds(&r.actions[i]); high > low {
+		if low, high := r.problem.ActionRange(i, setpoint); high > low {
 			r.push[i] += recency * ((previous[i]-r.rest[i])/(high-low) - r.push[i])
 		}
 	}
@@ -107,14 +115,14 @@ func (r *Random) watch(state, previous []float64) {
 }
 
 // backOff sends each action to the end of its range that eases limit k.
-func (r *Random) backOff(action []float64, k int) {
+func (r *Random) backOff(action, setpoint []float64, k int) {
 	const fewest = 3
 	if r.steps <= fewest {
 		return
 	}
 	effect := r.effects[k].Solve(len(r.x), 1e-3)
 	for i := range action {
-		low, high := plan.Bounds(&r.actions[i])
+		low, high := r.problem.ActionRange(i, setpoint)
 		if towards := r.limits[k].Sign * effect.At(i, 0); towards > 0 {
 			action[i] = low
 		} else if towards < 0 {

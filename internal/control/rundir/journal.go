@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -18,8 +20,12 @@ const maxLine = 1 << 20
 
 // A journal is a file of lines that is only appended to.
 type journal struct {
+	path    string
 	file    *os.File
+	swap    sync.Mutex  // held to sync the file, or to replace it
+	opened  os.FileInfo // of the file
 	size    int64
+	rescued bool // it has been put back at its path
 	timer   *time.Timer
 	waiting atomic.Bool           // a sync is on its way
 	failed  atomic.Pointer[error] // by a sync
@@ -32,7 +38,7 @@ func openJournal(path string, mend func(torn []byte) []byte) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &journal{file: file}
+	j := &journal{path: path, file: file}
 	j.timer = time.AfterFunc(syncDelay, j.sync)
 	if err := j.recover(mend); err != nil {
 		j.close()
@@ -46,6 +52,7 @@ func (j *journal) recover(mend func([]byte) []byte) error {
 	if err != nil {
 		return err
 	}
+	j.opened = info
 	end := make([]byte, min(info.Size(), maxLine))
 	if _, err := j.file.ReadAt(end, info.Size()-int64(len(end))); err != nil {
 		return err
@@ -74,8 +81,53 @@ func (j *journal) recover(mend func([]byte) []byte) error {
 	return j.append(mended[same:])
 }
 
+func dropTorn([]byte) []byte { return nil }
+
+// verify makes sure that the file is still whole, and at its path. One that was
+// deleted or replaced is still open, so it is put back.
+func (j *journal) verify() error {
+	if j == nil {
+		return nil
+	}
+	info, err := os.Stat(j.path)
+	switch {
+	case err != nil || !os.SameFile(info, j.opened):
+		return j.rescue()
+	case info.Size() != j.size:
+		return fmt.Errorf("cannot record the run: another program changed %s from %d bytes to %d; put it back as it was, or restart to go on from what it holds",
+			j.path, j.size, info.Size())
+	}
+	return nil
+}
+
+// rescue copies the open file to its path, and moves aside what stands there.
+func (j *journal) rescue() error {
+	temporary := j.path + ".rescued"
+	file, err := os.OpenFile(temporary, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o644)
+	if err != nil {
+		return unrecorded(err)
+	}
+	_, errCopy := io.CopyN(file, io.NewSectionReader(j.file, 0, j.size), j.size)
+	info, errStat := file.Stat()
+	if err = errors.Join(errCopy, errStat, file.Sync()); err == nil {
+		_ = os.Rename(j.path, fmt.Sprintf("%s.found-%d", j.path, time.Now().UnixNano())) // there may be nothing
+		err = os.Rename(temporary, j.path)
+	}
+	if err != nil {
+		return unrecorded(errors.Join(err, file.Close(), os.Remove(temporary)))
+	}
+	j.swap.Lock()
+	defer j.swap.Unlock()
+	j.file.Close()
+	j.file, j.opened, j.rescued = file, info, true
+	return nil
+}
+
 // append writes all of the text or none of it.
 func (j *journal) append(text []byte) error {
+	if err := j.verify(); err != nil {
+		return err
+	}
 	if err := j.failed.Swap(nil); err != nil {
 		return fmt.Errorf("cannot record the run: %w", *err)
 	}
@@ -95,6 +147,8 @@ func unrecorded(err error) error {
 }
 
 func (j *journal) sync() {
+	j.swap.Lock()
+	defer j.swap.Unlock()
 	j.waiting.Store(false)
 	if err := j.file.Sync(); err != nil {
 		j.failed.Store(&err)

@@ -132,6 +132,10 @@ func (d *Dir) Record(done *Acted, m *Measured) error {
 	return err
 }
 
+// Rescued reports whether another program deleted or replaced transitions.csv,
+// which was then put back.
+func (d *Dir) Rescued() bool { return d.transitions.rescued }
+
 // EndEpisode leaves the last row without an action.
 func (d *Dir) EndEpisode() error {
 	if !d.open {

@@ -29,10 +29,11 @@ const (
 	ReplyFile       = "reply.json"
 	ReportFile      = "report.html"
 	WarningsFile    = "warnings.log"
+	FaultsFile      = "faults.jsonl"
 	LockFile        = ".lock"
 )
 
-var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile, WarningsFile}
+var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile, WarningsFile, FaultsFile, TablesFile}
 
 const format = 1
 
@@ -52,6 +53,7 @@ type Dir struct {
 	problem     *problem.Problem
 	transitions *journal
 	episodes    *journal
+	faults      *journal // nil until there is one
 	reply       *os.File
 	line        []byte
 	open        bool // the last row awaits its action
@@ -84,7 +86,10 @@ func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err 
 			return nil, err
 		}
 	}
-	if d.episodes, err = openJournal(d.Path(EpisodesFile), func([]byte) []byte { return nil }); err != nil {
+	if err := d.checkRows(); err != nil {
+		return nil, err
+	}
+	if d.episodes, err = openJournal(d.Path(EpisodesFile), dropTorn); err != nil {
 		return nil, err
 	}
 	if d.transitions, err = openJournal(d.Path(TransitionsFile), newColumns(p).mend); err != nil {
@@ -97,6 +102,19 @@ func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err 
 	}
 	disk.SyncDir(path)
 	return d, nil
+}
+
+// checkRows refuses to start a run over where its rows have gone.
+func (d *Dir) checkRows() error {
+	filled := func(name string) bool {
+		info, err := os.Stat(d.Path(name))
+		return err == nil && info.Size() > 0
+	}
+	if filled(TransitionsFile) || !filled(ModelFile) && !filled(ReplyFile) && !filled(EpisodesFile) {
+		return nil
+	}
+	return bad.Input("%s is missing or empty, though the run has taken steps; put it back, or start a run in another folder, with --model %s if there is one",
+		d.Path(TransitionsFile), d.Path(ModelFile))
 }
 
 func (d *Dir) saveProblem() error {
@@ -219,9 +237,9 @@ func (d *Dir) Has(name string) bool {
 
 // Close ends the last row, syncs the files and unlocks the folder.
 func (d *Dir) Close() error {
-	errs := []error{d.EndEpisode()}
+	errs := []error{d.EndEpisode(), d.transitions.verify()}
 	if d.reply != nil {
 		errs = append(errs, d.reply.Close())
 	}
-	return errors.Join(append(errs, d.transitions.close(), d.episodes.close(), d.lock.Unlock())...)
+	return errors.Join(append(errs, d.transitions.close(), d.episodes.close(), d.faults.close(), d.lock.Unlock())...)
 }

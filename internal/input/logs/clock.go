@@ -12,18 +12,12 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/internal/input/table"
 	"github.com/wary/wary/problem"
 )
 
 const day = 24 * 60 * 60
-
-// Times between rows, in units of the log's interval. Jitter of half an
-// interval is common, and a lost row makes 2.
-const (
-	gapAbove    = 1.75
-	repeatBelow = 0.25
-)
 
 // noTime, as log.time, says that no column is the time.
 const noTime = "none"
@@ -133,7 +127,7 @@ func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) 
 func (f *file) setTime(times timeColumns, s problem.Log) error {
 	c, date := times.main, cmp.Or(times.date, new(table.Column))
 	if times.suspect != nil && isRegular(times.suspect.Values) {
-		if s := spreadOf(slices.Values(times.suspect.Values)); s.widest > gapAbove*typicalInterval(times.suspect.Values, nil) {
+		if s := spreadOf(slices.Values(times.suspect.Values)); s.widest > screen.GapAbove*typicalInterval(times.suspect.Values, nil) {
 			f.warnf("%s runs like a time and has gaps, which end no episode unless you set log.time = %d", f.table.Describe(times.suspect.Index), times.suspect.Index+1)
 		}
 	}
@@ -264,7 +258,7 @@ func typicalInterval(time []float64, episode *table.Column) float64 {
 	}
 	slices.Sort(steps)
 	median := steps[(len(steps)-1)/2]
-	steps = slices.DeleteFunc(steps, func(d float64) bool { return d < repeatBelow*median || d > gapAbove*median })
+	steps = slices.DeleteFunc(steps, func(d float64) bool { return d < screen.RepeatBelow*median || d > screen.GapAbove*median })
 	mean, sd := stat.PopMeanStdDev(steps, nil)
 	slack := max(0.001*mean, min(0.01*mean, sd), min(0.03*mean, 3*sd/math.Sqrt(float64(len(steps)))))
 	for digits := 1; digits <= 4; digits++ {

@@ -5,11 +5,15 @@ import (
 	"slices"
 
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/input/screen"
 )
 
 // add cuts a file into episodes.
-func (l *Log) add(f *file, o Options) (err error) {
+func (l *Log) add(f *file, sensors []screen.Variable, o Options) (err error) {
 	if l.Step, err = f.pace(l.Step); err != nil {
+		return err
+	}
+	if err := f.screen(sensors); err != nil {
 		return err
 	}
 	f.cut(o, func(run []int32, elapsed int) {
@@ -57,7 +61,7 @@ func (f *file) cut(o Options, yield func(run []int32, elapsed int)) {
 			}
 			flush()
 			start = r
-		case rows < repeatBelow:
+		case rows < screen.RepeatBelow:
 			if wanted {
 				f.drop("that repeat the time before", r, 1)
 			}
@@ -127,9 +131,9 @@ func (f *file) breakBetween(last, r int) (reason string, rows float64) {
 		reason = "where run.step jumps"
 	case repeat:
 		reason = "at a repeat of the header"
-	case rows > gapAbove:
+	case rows > screen.GapAbove:
 		reason = "at a gap in time"
-	case rows < -repeatBelow:
+	case rows < -screen.RepeatBelow:
 		reason = "where time goes back"
 	}
 	return reason, rows

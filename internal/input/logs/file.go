@@ -144,7 +144,7 @@ func load(path string, s problem.Log, vars []variable, o Options) (*file, error)
 			}
 		}
 	}
-	return f, f.screen()
+	return f, nil
 }
 
 func (f *file) askRun(o Options) {

@@ -2,7 +2,7 @@
 // drafts a problem file from a log.
 //
 // Each file goes through the same steps: bind the variables to columns, read
-// them, find the clock, cut the rows into unbroken runs, and resample each run.
+// them, find the clock, screen the readings, cut the rows into unbroken runs, and resample each run.
 package logs
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/problem"
 )
 
@@ -74,13 +75,19 @@ func Read(p *problem.Problem, paths []string, o Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
+	sensors := screen.Variables(p)
+	for i := range p.States {
+		if p.Plant.Gym != "" { // environments often overstep the bounds that they declare
+			sensors[i].Range = nil
+		}
+	}
 	l := &Log{Step: p.Step, Data: series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}}
 	for _, path := range paths {
 		f, err := load(path, p.Log, vars, o)
 		if err != nil {
 			return nil, err
 		}
-		if err := l.add(f, o); err != nil {
+		if err := l.add(f, sensors, o); err != nil {
 			return nil, err
 		}
 	}

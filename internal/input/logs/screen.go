@@ -6,84 +6,105 @@ import (
 	"slices"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/input/screen"
 )
 
-// screen deals with readings that no working sensor gave, such as -9999. A few
-// would ruin a fit. Those that a state's range rules out become missing values,
-// and other wild ones get a warning.
-func (f *file) screen() error {
+// screen turns the readings that no working sensor gave into missing values. It
+// goes by the rules of live control, but studies the first rows before it judges
+// any, and restores a jump that proves to be real.
+func (f *file) screen(sensors []screen.Variable) error {
+	const studied = 20_000
+	vars, s := slices.Concat(f.states, f.inputs), screen.New(sensors)
+	f.feed(s, vars, studied, func(int) {})
+	s.Rewind()
+
+	faults := make([][]fault, len(vars))
+	f.feed(s, vars, f.rows, func(r int) {
+		for i := range vars {
+			if verdict := s.Verdict(i); verdict != (screen.Verdict{}) {
+				faults[i] = note(faults[i], verdict, vars[i].values, r)
+			}
+		}
+	})
 	for i := range f.states {
-		if err := f.dropImpossible(&f.states[i]); err != nil {
+		if err := f.setAside(&f.states[i], &sensors[i], faults[i]); err != nil {
 			return err
 		}
 	}
-	for _, v := range slices.Concat(f.states, f.inputs) {
-		low, high, ok := usual(v.values)
-		if !ok {
-			continue
+	for i := range f.inputs {
+		if err := f.setAside(&f.inputs[i], &sensors[len(f.states)+i], faults[len(f.states)+i]); err != nil {
+			return err
 		}
-		const spans = 20
-		margin, first, n := spans*(high-low), 0, 0
-		for r := range f.wanted {
-			if value := v.values[r]; value < low-margin || value > high+margin {
-				if n++; n == 1 {
-					first = r
-				}
+	}
+	return nil
+}
+
+// feed passes up to so many of the rows that were asked for through the screen.
+func (f *file) feed(s *screen.Screen, vars []variable, most int, judged func(r int)) {
+	from := min(f.dataRow(f.from), f.dataRow(f.to-1))
+	row := make([]float64, len(vars))
+	for r := from; r < from+min(f.to-f.from, most); r++ {
+		if reason, _ := f.breakBetween(max(r-1, from), r); reason != "" {
+			s.Restart()
+		}
+		for i := range vars {
+			if row[i] = math.NaN(); vars[i].values != nil {
+				row[i] = vars[i].values[r]
 			}
 		}
-		if n > 0 {
-			f.warnf("%s is far from its usual %.6g to %.6g in %s (first %.6g, at line %d); if that marks a fault, set log.missing = [%[5]v], or it will spoil a fit",
-				v.name, low, high, count(n, "row"), v.values[first], f.frame.Line[first])
-		}
-	}
-	return nil
-}
-
-// wanted yields the rows that were asked for.
-func (f *file) wanted(yield func(r int) bool) {
-	for row := f.from; row < f.to && yield(f.dataRow(row)); row++ {
+		s.Read(row, 1, nil)
+		judged(r)
 	}
 }
 
-func (f *file) dropImpossible(v *variable) error {
-	if v.bounds == nil || v.angle {
-		return nil
-	}
-	least, most, ok := usual(v.values)
-	if !ok {
-		least, most = 0, math.Inf(1)
-	}
-	low, high := series.Possible(v.bounds, most-least)
-	var rows []int
-	for r := range f.wanted {
-		if v.values[r] < low || v.values[r] > high {
-			rows = append(rows, r)
+// A fault is a row in which a variable's reading is set aside.
+type fault struct {
+	row  int
+	kind screen.Kind
+}
+
+// note brings a variable's faults up to date with the verdict on row r.
+func note(faults []fault, v screen.Verdict, values []float64, r int) []fault {
+	faults = faults[:max(len(faults)-v.Pardoned, 0)]
+	start := len(faults)
+	for back := r - 1; back >= 0 && len(faults)-start < v.Condemned; back-- {
+		if isSet(values[back]) {
+			faults = append(faults, fault{back, v.Kind})
 		}
 	}
-	if len(rows) == 0 {
+	slices.Reverse(faults[start:])
+	if v.Kind != "" {
+		faults = append(faults, fault{r, v.Kind})
+	}
+	return faults
+}
+
+func (f *file) setAside(v *variable, sensor *screen.Variable, faults []fault) error {
+	if len(faults) == 0 {
 		return nil
 	}
-	what := fmt.Sprintf("state %s is far outside its range [%g, %g] in %s (first %.6g, at line %d)",
-		v.name, v.bounds[0], v.bounds[1], count(len(rows), "row"), v.values[rows[0]], f.frame.Line[rows[0]])
-	if 2*len(rows) > f.to-f.from {
-		return bad.Input("%s: %s; check its column, its unit and the range", f.path, what)
+	for _, kind := range []screen.Kind{screen.Impossible, screen.Implausible, screen.Frozen} {
+		some := slices.DeleteFunc(slices.Clone(faults), func(at fault) bool { return at.kind != kind })
+		if len(some) == 0 {
+			continue
+		}
+		wrong, remedy := "frozen", "; if it may rest so, set its stuck_after = 0"
+		switch kind {
+		case screen.Impossible:
+			wrong, remedy = fmt.Sprintf("far outside its range [%g, %g]", sensor.Range[0], sensor.Range[1]), ""
+		case screen.Implausible:
+			wrong, remedy = "implausible", ""
+		}
+		r := some[0].row
+		what := fmt.Sprintf("%s %s is %s in %s (first %.6g, at line %d)", v.role, v.name, wrong, count(len(some), "row"), v.values[r], f.frame.Line[r])
+		if kind == screen.Impossible && 2*len(some) > f.to-f.from {
+			return bad.Input("%s: %s; check its column, its unit and the range", f.path, what)
+		}
+		f.warnf("%s, which count as missing%s", what, remedy)
 	}
-	f.warnf("%s, which count as missing", what)
 	v.values = slices.Clone(v.values) // another variable may share the column
-	for _, r := range rows {
-		v.values[r] = math.NaN()
+	for _, at := range faults {
+		v.values[at.row] = math.NaN()
 	}
 	return nil
-}
-
-// usual is [series.Usual] of a sample of the values that are set.
-func usual(values []float64) (low, high float64, ok bool) {
-	var sample []float64
-	for r := 0; r < len(values); r += len(values)/5000 + 1 {
-		if isSet(values[r]) {
-			sample = append(sample, values[r])
-		}
-	}
-	return series.Usual(sample)
 }

@@ -19,7 +19,8 @@ func TestFaultyReadings(t *testing.T) {
 		transitions int // 0 if the log is refused
 		says        string
 	}{
-		{"-9999", nil, 99, "first -9999, at line 52); if that marks a fault, set log.missing = [-9999]"},
+		{"-9999", nil, 97, "state x is implausible in 1 row (first -9999, at line 52)"},
+		{"850", nil, 97, "state x is implausible in 1 row (first 850, at line 52)"},
 		{"-9999", ranged(0, 10), 97, "far outside its range [0, 10] in 1 row (first -9999, at line 52)"},
 		{"10.5", ranged(0, 10), 99, "runs from 0 to 10.5"},
 		{"5", ranged(273, 373), 0, "check its column, its unit and the range"},

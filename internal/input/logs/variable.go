@@ -29,7 +29,6 @@ type variable struct {
 	column, from string
 	overridden   bool // column comes from Options.Columns
 	angle        bool
-	bounds       []float64       // a state's range, where a reading outside it is a fault
 	signal       *problem.Signal // of a disturbance or a setpoint
 
 	values []float64 // one for each row of a file; nil if the file has none
@@ -38,10 +37,7 @@ type variable struct {
 func variables(p *problem.Problem, columns map[string]string) ([]variable, error) {
 	var vars []variable
 	for _, s := range p.States {
-		if p.Plant.Gym != "" { // environments often overstep the bounds that they declare
-			s.Range = nil
-		}
-		vars = append(vars, variable{role: state, name: s.Name, column: s.Column, from: s.From, angle: s.Angle, bounds: s.Range})
+		vars = append(vars, variable{role: state, name: s.Name, column: s.Column, from: s.From, angle: s.Angle})
 	}
 	for _, a := range p.Actions {
 		vars = append(vars, variable{role: action, name: a.Name, column: a.Column, from: a.From})

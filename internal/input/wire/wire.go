@@ -26,6 +26,7 @@ type Observation struct {
 	First       bool
 	Terminated  bool
 	Truncated   bool
+	Plan        bool
 }
 
 // A Decoder reads one problem's messages. It is safe for concurrent use.
@@ -39,7 +40,7 @@ type Decoder struct {
 	tables []problem.Table
 }
 
-var keys = []string{"state", "disturbance", "setpoint", "table", "applied", "reward", "time", "seq", "first", "terminated", "truncated"}
+var keys = []string{"state", "disturbance", "setpoint", "table", "applied", "reward", "time", "seq", "first", "terminated", "truncated", "plan"}
 
 // A group is a key whose value is an object of variables.
 type group struct {
@@ -101,6 +102,7 @@ func (d *Decoder) Decode(line []byte) (Observation, error) {
 		First:       r.flag("first"),
 		Terminated:  r.flag("terminated"),
 		Truncated:   r.flag("truncated"),
+		Plan:        r.flag("plan"),
 		Seq:         optional(&r, "seq", integer),
 	}
 	if r.err != nil {

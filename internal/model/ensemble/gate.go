@@ -125,8 +125,3 @@ func (m *Model) stirred(d *series.Data, starts []start) bool {
 	}
 	return false
 }
-
-// Worse reports whether Admit refuses.
-func (m *Model) Worse(current *Model, d *series.Data, fresh int) bool {
-	return m.Admit(current, d, fresh) != nil
-}

@@ -163,8 +163,8 @@ func (k *Killer) Run() (toll Toll, err error) {
 		}
 	}
 	command := func(life int, args ...string) *exec.Cmd {
-		c := k.Command(slices.Concat([]string{"run", "tank.toml", "--out", "run", "--resume", "--episodes", "1000000"}, args)...)
-		c.Env = append(c.Environ(), "FIRST="+strconv.Itoa(life*100_000))
+		c := k.Command(slices.Concat([]string{"run", "tank.toml", "--out", "run", "--resume", "--episodes", "1000000", "--set", "planner.allow_unidentified=true"}, args)...)
+		c.Env = append(c.Environ(), "FIRST="+strconv.Itoa((life+1)*100_000))
 		return c
 	}
 	noted := func() []string {

@@ -30,6 +30,7 @@ with Client(url) as wary:
     decision = wary.step({"level": 1})
     assert (decision.action, decision.source) == ({"pump": 100.0}, "base"), decision
     assert decision.novelty is None and not decision.ended
+    assert decision.faults == [] and decision.plan is None
     odd: Any = Decimal(2)
     wary.step({"level": odd}, applied={"pump": 60}, setpoint={"target": range(20, 23)})
     assert "state.level" in str(failure(wary, {"level": float("nan")}))

@@ -12,29 +12,45 @@ import (
 )
 
 // AddEpisode appends a finished episode's summary, as a line of JSON.
-func (d *Dir) AddEpisode(summary any) error {
-	line, err := json.Marshal(summary)
+func (d *Dir) AddEpisode(summary any) error { return d.episodes.appendJSON(summary) }
+
+// AddFault appends the start or the end of a fault, as a line of JSON.
+func (d *Dir) AddFault(event any) (err error) {
+	if d.faults == nil {
+		if d.faults, err = openJournal(d.Path(FaultsFile), dropTorn); err != nil {
+			return err
+		}
+	}
+	return d.faults.appendJSON(event)
+}
+
+func (j *journal) appendJSON(v any) error {
+	line, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
-	return d.episodes.append(append(line, '\n'))
+	return j.append(append(line, '\n'))
 }
 
 // Episodes reads the summaries of a run's finished episodes, even while it is
 // running. T is wary.Episode.
-func Episodes[T any](dir string) ([]T, error) {
-	path := filepath.Join(dir, EpisodesFile)
+func Episodes[T any](dir string) ([]T, error) { return readJSON[T](filepath.Join(dir, EpisodesFile)) }
+
+// Faults reads what AddFault wrote, even while the run goes on.
+func Faults[T any](dir string) ([]T, error) { return readJSON[T](filepath.Join(dir, FaultsFile)) }
+
+func readJSON[T any](path string) ([]T, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	var all []T
 	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		var summary T
-		if err := json.Unmarshal(line, &summary); err != nil {
+		var v T
+		if err := json.Unmarshal(line, &v); err != nil {
 			return nil, bad.Input("%s:%d: %w", path, len(all)+1, err)
 		}
-		all = append(all, summary)
+		all = append(all, v)
 	}
 	return all, nil
 }
