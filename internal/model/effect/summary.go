@@ -26,9 +26,12 @@ type Curve struct {
 func (s *Study) Describe(p *problem.Problem, action, state int, c Curve, residual float64) Effect {
 	f := s.Findings[action][state]
 	e := Effect{Action: p.Actions[action].Name, State: p.States[state].Name, Identified: f == Seen || f == NoneSeen}
+	// An action that only follows the states has answered this one's moves too, and
+	// the log cannot say what would have happened had it been held.
+	mixed := slices.ContainsFunc(s.Findings, func(of []Finding) bool { return of[0] == Feedback })
 	for _, steps := range slices.Compact([]int{5, 20, len(c.Mean)}) {
 		point := Point{Steps: steps, Change: c.Mean[steps-1]}
-		if e.Identified {
+		if e.Identified && !mixed {
 			point.Interval = s.interval(action, state, steps-1, c, residual)
 		}
 		e.Response = append(e.Response, point)
