@@ -160,6 +160,14 @@ func TestControllersAndLoggers(t *testing.T) {
 		pieces = append(pieces, gappy.Slice(0, from, from+80))
 	}
 	gappy.Episodes = pieces
+	// A sluggish controller follows a large load over much of the range, under much noise.
+	control, load, x := pid(0.2, zero), 0.0, 0.0
+	swinging := simulate(1, 1, 4000, func(y, u []float64, rng *rand.Rand) {
+		action := control(0, y[0], rng)
+		load = 0.999*load + 0.03*rng.NormFloat64()
+		x += 0.2 * (action + load - x)
+		y[0], u[0] = x+0.01*rng.NormFloat64(), action+0.15*rng.NormFloat64()
+	})
 	once := func(t int) float64 { return float64(t / 120_000) }
 
 	for name, c := range map[string]struct {
@@ -170,6 +178,7 @@ func TestControllersAndLoggers(t *testing.T) {
 		"noise on the action":    {noisy, false},
 		"rounded states":         {rounded, false},
 		"wild readings":          {glitchy, false},
+		"a large load":           {swinging, false},
 		"gaps":                   {gappy, false},
 		"every third row":        {coarser(quiet(), 3, false), false},
 		"averaged actions":       {coarser(quiet(), 4, true), false},

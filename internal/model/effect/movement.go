@@ -82,11 +82,12 @@ func (r *record) movements(h history, actions []problem.Action) []movement {
 	return all
 }
 
-// bold reports whether an action covers much of its range, or makes large steps and holds them.
+// bold reports whether an action covers much of its range with moves that are
+// not small jitter, or makes large steps and holds them.
 func (r *record) bold(action int, moves []float64, width float64) bool {
-	const wide, large, held = 0.1, 0.04, 0.8
+	const wide, jitter, large, held = 0.1, -0.25, 0.04, 0.8
 	x, mean, scale := r.actions[action], r.mean[len(r.states)+action], r.scale[len(r.states)+action]
-	if scale > wide*width {
+	if scale > wide*width && (scale*rms(moves) > wide*width || persistence(moves) > jitter) {
 		return true
 	}
 	if math.IsInf(width, 0) {

@@ -76,12 +76,13 @@ func (s *Study) shows(action, state int, c Curve, points []Point) bool {
 // that the data warrants and, where it predicts about as well, a second opinion.
 func (s *Study) interval(action, state, k int, c Curve, residual float64) *[2]float64 {
 	const normal90 = 1.645
+	const curvature = 0.04 // of the response: a held step goes further than a test signal, and no plant is quite linear
 	j := k*len(s.states) + state
 	second, deviation := s.Linear.response[action][j], s.Linear.deviation[action][j]
 	if !s.Linear.Rivals(state, residual) {
 		second, deviation = c.Mean[k], deviation*residual/s.Linear.residual[state]
 	}
-	half := normal90 * math.Sqrt(c.Doubt[k]+c.Spread[k]+deviation*deviation)
+	half := normal90 * math.Sqrt(c.Doubt[k]+c.Spread[k]+deviation*deviation+math.Pow(curvature*c.Mean[k], 2))
 	low, high := min(c.Mean[k]-half, second-normal90*deviation), max(c.Mean[k]+half, second+normal90*deviation)
 	if !(high-low < math.MaxFloat64) {
 		return nil
