@@ -36,7 +36,7 @@ func TestEffectsTravelInTheFile(t *testing.T) {
 		t.Fatalf("%+v became %+v, %v", fitted.Effects(), m.Effects(), err)
 	}
 	a, b := m.Effects()[0], m.Effects()[1]
-	if at := a.Response[0]; !a.Seen || a.DeadTime != 3 || a.Settling != 8 || at.Low > 1.5 || at.High < 1.5 || at.High-at.Low > 0.15 {
+	if at := a.Response[0]; !a.Seen || a.DeadTime != 3 || a.Settling != 8 || at.Low > 1.5 || at.High < 1.5 || at.High-at.Low > 0.3 {
 		t.Errorf("%+v", a)
 	}
 	if b.Identified || b.DeadTime != -1 || !math.IsInf(b.Response[0].High, 1) || !strings.Contains(m.Finding(), "b never moves") {

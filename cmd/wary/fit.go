@@ -101,6 +101,7 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 	if console.clear(); err != nil {
 		return err
 	}
+	m = m.WithHorizon(assess.PlanHorizon(m, p))
 	if err := m.Save(f.out); err != nil {
 		return err
 	}

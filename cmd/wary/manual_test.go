@@ -88,7 +88,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	for name, want := range map[string]string{
 		"draft.toml":   `\[\[disturbance\]\]\nname = "flow"`,
 		"fit":          `with history ([2-9]|\d\d) \(chosen`, // dead time needs some
-		"eval":         `Trust the model (at least )?20 steps`,
+		"eval":         `Trust the model (at least )?([2-9]|\d\d)0 steps`,
 		"forecast.csv": `^row,T,T_epistemic,T_aleatoric,T_low,T_high\n800,`,
 		"simulate":     `T follows target with an RMS error of [0-5]\.`,
 	} {

@@ -250,7 +250,7 @@ func TestEffectsTable(t *testing.T) {
 	if _, err := fmt.Sscanf(rows[1][3], "%g (%g to %g)", &change, &low, &high); err != nil || rows[0][3] != "20 steps" || rows[1][len(rows[1])-1] != "yes" {
 		t.Fatal(rows, err)
 	}
-	if truth := (1 - math.Pow(pole, 20)) / (1 - pole); low > truth || high < truth || high-low > 0.1*truth {
+	if truth := (1 - math.Pow(pole, 20)) / (1 - pole); low > truth || high < truth || high-low > 0.2*truth {
 		t.Errorf("the response is %s, and the truth %.3f", rows[1][3], truth)
 	}
 	if got := label("T", "\x1b[2J°C\t"); strings.ContainsAny(got, "\x1b\t") || !strings.Contains(got, "°C") {

@@ -1,13 +1,13 @@
 package assess
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/arx"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
@@ -29,7 +29,18 @@ func Evaluate(m *ensemble.Model, d *series.Data, workers *pool.Pool) *Report {
 
 // usualHorizons returns 1, Horizon, and the steps that p plans over.
 func usualHorizons(m *ensemble.Model, p *problem.Problem) []int {
-	return []int{1, Horizon, min(cmp.Or(p.Planner.Horizon, Horizon), MaxHorizon)}
+	return []int{1, Horizon, min(PlanHorizon(m, p), MaxHorizon)}
+}
+
+// PlanHorizon returns the steps that p plans over with a model: as set, or else as
+// the planner would choose, if the model's responses are known to mean something.
+func PlanHorizon(m *ensemble.Model, p *problem.Problem) int {
+	if effects := m.Effects(); p.Planner.Horizon == 0 && effects != nil && !effects.Unidentified(p) {
+		if objective, err := plan.NewObjective(p, nil); err == nil {
+			return plan.HorizonFor(p, objective, plan.Learned(m)).Steps
+		}
+	}
+	return plan.UsualHorizon(p)
 }
 
 // evaluate never scores the first past[e] transitions of episode e.

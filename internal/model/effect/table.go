@@ -63,20 +63,21 @@ func (t Table) blind(p *problem.Problem) (states []string) {
 	return states
 }
 
-// controlled returns the states that p's reward, limits and ending name. With no
+// controlled returns the states that p's reward, limits and ending read. With no
 // formula for the reward, that may be any.
 func controlled(p *problem.Problem) (states []string) {
-	formulas := []string{p.Reward, p.Terminal, p.Done}
+	sources, layout := []string{p.Reward, p.Terminal, p.Done}, p.Layout()
 	for _, c := range p.Constraints {
-		formulas = append(formulas, c.Formula)
+		sources = append(sources, c.Formula)
 	}
-	var named []string
-	for _, f := range formulas {
-		names, _ := formula.Names(f) // one that is empty names nothing
-		named = append(named, names...)
+	var read []int // slots
+	for _, source := range sources {
+		if f, err := formula.Compile(source, layout.RewardScope()); err == nil { // one that is empty reads nothing
+			read = append(read, f.Slots()...)
+		}
 	}
-	for _, s := range p.States {
-		if p.Reward == "" || s.Limit != nil || slices.Contains(named, s.Name) || slices.Contains(named, "next."+s.Name) {
+	for i, s := range p.States {
+		if p.Reward == "" || s.Limit != nil || slices.Contains(read, layout.State()+i) || slices.Contains(read, layout.NextState()+i) {
 			states = append(states, s.Name)
 		}
 	}

@@ -29,11 +29,13 @@ func TestWhatMustBeIdentifiedIsWhatIsControlled(t *testing.T) {
 		{table(Seen, NoneSeen, Constant), "next.x - b^2", false, false, "the effect of b: b never moves"},
 		{table(Seen, NoneSeen, Feedback), "next.y", false, true, "learn.dither = {b = 0.05}"},
 		{table(Seen, NoneSeen, Feedback), "x", true, true, "any action's effect on y: b merely follows the state"},
+		{table(Seen, NoneSeen, Feedback), "x - gap", false, true, "effect on y"},
 		{table(Seen, NoneSeen, Faint), "", false, true, "effect on y"},
 		{table(Faint, Faint, Tied), "x + y", false, true, "on x or y"},
 		{table(Faint, Faint, Tied), "-a^2", false, false, "b only moves with a; record the plant with a test signal added, as learn.dither = {a = 2, b = 0.05} does"},
 	} {
 		p := variables(2, 2)
+		p.Define = map[string]string{"gap": "abs(y - 1)"}
 		if p.Reward = c.reward; c.limitY {
 			p.States[1].Limit = []problem.Bound{{Value: 0}, {Value: 1}}
 		}
