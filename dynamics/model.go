@@ -39,7 +39,8 @@ type Options struct {
 }
 
 // Fit trains an ensemble on episodes of consecutive rows. An episode's last row
-// needs only its state. It chooses the history and when to stop on held-out
+// needs only its state, and a state that is not always measured may be NaN.
+// It chooses the history and when to stop on held-out
 // blocks of time, and takes seconds.
 func Fit(ctx context.Context, p *problem.Problem, episodes [][]Row, o Options) (*Model, error) {
 	p, err := p.Complete()
@@ -58,13 +59,24 @@ func Fit(ctx context.Context, p *problem.Problem, episodes [][]Row, o Options) (
 		if err != nil {
 			return nil, fmt.Errorf("episode %d: %w", e, err)
 		}
-		d.Episodes = append(d.Episodes, series.Episode{State: w.State, Input: w.Input})
+		d.Episodes = append(d.Episodes, episode(p, w))
 	}
 	m, err := ensemble.Fit(ctx, p, d, ensemble.Options{Seed: o.Seed, Pool: pool.New(o.Workers)})
 	if err != nil {
 		return nil, err
 	}
 	return (*Model)(m), nil
+}
+
+// episode returns a window's rows, in which a NaN is no reading.
+func episode(p *problem.Problem, w ensemble.Window) series.Episode {
+	e := series.Episode{State: w.State, Input: w.Input}
+	for s, state := range p.States {
+		if state.Estimated() {
+			e.Hold(s, len(p.States), state.Guess())
+		}
+	}
+	return e
 }
 
 // window checks the rows from first on, and lays them end to end.
@@ -79,13 +91,28 @@ func window(p *problem.Problem, rows []Row, first int, lastActs bool) (w ensembl
 	}
 	for t := first; t < len(rows); t++ {
 		row := rows[t]
-		w.State = add(w.State, t, "State", row.State, len(p.States))
+		w.State = add(w.State, t, "State", readings(p, row.State, 0), len(p.States))
+		copy(w.State[len(w.State)-len(row.State):], readings(p, row.State, math.NaN()))
 		if lastActs || t < len(rows)-1 {
 			w.Input = add(w.Input, t, "Action", row.Action, len(p.Actions))
 			w.Input = add(w.Input, t, "Disturbance", row.Disturbance, len(p.Disturbances))
 		}
 	}
 	return w, err
+}
+
+// readings returns a row's states, with a mark in place of those that were not measured.
+func readings(p *problem.Problem, states []float64, mark float64) []float64 {
+	if !p.Estimates() || len(states) != len(p.States) {
+		return states
+	}
+	marked := slices.Clone(states)
+	for s, state := range p.States {
+		if state.Measured == problem.Never || state.Estimated() && math.IsNaN(states[s]) {
+			marked[s] = mark
+		}
+	}
+	return marked
 }
 
 // Load reads a model's file.

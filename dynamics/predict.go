@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/model/ensemble"
 )
 
@@ -37,6 +38,7 @@ type Gaussian struct {
 // Predict returns the distribution of the state that follows the last of some
 // consecutive rows. With fewer than History rows, the first stands in for the
 // earlier ones. An angle comes back within a step of the last row's, unwrapped.
+// A state that is not always measured may be NaN, and is estimated from all the rows.
 func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	if len(rows) == 0 {
 		return nil, bad.Input("a prediction needs at least one row")
@@ -45,7 +47,7 @@ func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := window(model.Problem(), rows, max(len(rows)-model.History(), 0), true)
+	w, err := lastRows(model, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +75,23 @@ func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	p.Information = max(p.Information, 0)
 	p.Entropy += p.Information
 	return p, nil
+}
+
+// lastRows returns the rows that a prediction reads, with estimates for the
+// states that were not measured.
+func lastRows(m *ensemble.Model, rows []Row) (ensemble.Window, error) {
+	p := m.Problem()
+	if !p.Estimates() {
+		return window(p, rows, max(len(rows)-m.History(), 0), true)
+	}
+	all, err := window(p, rows, 0, true)
+	if err != nil {
+		return all, err
+	}
+	d := &series.Data{States: len(p.States), Inputs: len(all.Input) / len(rows), Episodes: []series.Episode{episode(p, all)}}
+	w := m.WindowAt(d, ensemble.Row{T: len(rows) - 1})
+	w.Input = append(w.Input, d.Input(0, len(rows)-1)...)
+	return w, nil
 }
 
 func bhattacharyya(a, b Gaussian) (distance float64) {

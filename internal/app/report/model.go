@@ -188,7 +188,7 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 	for s, state := range shown(t.model.Problem().States) {
 		measured := unwrapped(t.model, d, e, s)
 		c := chart.Chart{X: clock.Axis, Y: chart.Axis{Label: withUnit(state.Name, state.Unit)}}
-		c.Add(clock.curve(first, last+1, func(row int) float64 { return measured[row] }).Series("measured", chart.Line, "ink"))
+		c.Add(readings(clock, d, e, s, first, last, measured))
 		for i, f := range forecasts {
 			row := rows[i].T
 			turns := measured[row] - d.State(e, row)[s]
@@ -198,7 +198,11 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 				line.X, line.Y = append(line.X, clock.at(row+len(line.X))), append(line.Y, mean)
 				band.X, band.Y, band.Top = line.X, append(band.Y, mean-half), append(band.Top, mean+half)
 			}
-			add(measured[row], 0)
+			if !state.Estimated() {
+				add(measured[row], 0)
+			} else {
+				add(math.NaN(), 0)
+			}
 			for j := s; j < len(f.Mean); j += d.States {
 				add(f.Mean[j]+turns, f.Band[j])
 			}
@@ -208,6 +212,21 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 		charts = append(charts, c)
 	}
 	return charts
+}
+
+// readings draws a state's values in rows first to last: as a line or, where some
+// are only estimates, as a dot for each reading.
+func readings(c clock, d *series.Data, episode, s, first, last int, values []float64) chart.Series {
+	dots := chart.Series{Name: "measured", Mark: chart.Dots, Class: "ink"}
+	for row := first; row <= last; row++ {
+		if !math.IsNaN(d.Reading(episode, row)[s]) {
+			dots.X, dots.Y = append(dots.X, c.at(row)), append(dots.Y, values[row])
+		}
+	}
+	if 2*len(dots.X) <= last-first {
+		return dots
+	}
+	return c.curve(first, last+1, func(row int) float64 { return values[row] }).Series("measured", chart.Line, "ink")
 }
 
 var stepsAhead = chart.Axis{Label: "steps ahead", Whole: true}
@@ -250,8 +269,9 @@ func (t *trial) calibration() section {
 
 		var needed []float64 // for each start, the narrowest Gaussian band that holds the next row
 		for i, f := range t.forecasts {
-			miss := t.model.Difference(s, f.Mean[s], t.data.State(t.starts[i].Episode, t.starts[i].T+1)[s])
-			needed = append(needed, 100*math.Erf(math.Erfinv(0.9)*math.Abs(miss)/f.Band[s]))
+			if miss := t.model.Difference(s, f.Mean[s], t.data.Reading(t.starts[i].Episode, t.starts[i].T+1)[s]); !math.IsNaN(miss) {
+				needed = append(needed, 100*math.Erf(math.Erfinv(0.9)*math.Abs(miss)/f.Band[s]))
+			}
 		}
 		slices.Sort(needed)
 		reliability.Add(clock{perStep: 2}.curve(0, 50, func(k int) float64 {

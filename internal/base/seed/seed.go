@@ -12,6 +12,7 @@ const (
 	BaseEpisode
 	PlannerEpisode
 	Forecast
+	Impute
 )
 
 // Mix returns a seed that is unrelated for each path from one parent.

@@ -1,6 +1,9 @@
 package series
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Measured returns what was read of each state, [n+1][states], with NaN for nothing.
 func (e *Episode) Measured() []float64 {
@@ -8,6 +11,25 @@ func (e *Episode) Measured() []float64 {
 		return e.State
 	}
 	return e.Readings
+}
+
+// Hold takes State for readings, and then fills the NaNs in one of so many
+// states: with the last reading, or else the first to come, or else a guess.
+func (e *Episode) Hold(state, states int, guess float64) {
+	if e.Readings == nil {
+		e.Readings = slices.Clone(e.State)
+	}
+	for i := len(e.State) - states + state; i >= 0; i -= states {
+		if !math.IsNaN(e.State[i]) {
+			guess = e.State[i]
+		}
+	}
+	for i := state; i < len(e.State); i += states {
+		if !math.IsNaN(e.State[i]) {
+			guess = e.State[i]
+		}
+		e.State[i] = guess
+	}
 }
 
 // Reading returns what was read of each state in row t of episode e, with NaN for nothing.

@@ -62,7 +62,7 @@ func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past, hori
 	}
 	r.Transitions, r.Overlap = scored.Len(), Number(m.Overlap(&scored))
 	starts := thin(d, first, r.Transitions, maxStarts)
-	r.Starts, r.Novel = len(starts), novelShare(m, d, starts)
+	r.Starts, r.Novel = len(starts), novelShare(m, m.Filled(d), starts)
 
 	furthest := r.Furthest()
 	ahead, free := make([]sums, furthest*d.States), make([]sums, d.States)
@@ -80,7 +80,7 @@ func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past, hori
 		return nil, err
 	}
 	for i, spec := range m.Problem().States {
-		state := State{Name: spec.Name, Unit: spec.Unit}
+		state := State{Name: spec.Name, Unit: spec.Unit, estimated: spec.Estimated()}
 		for _, c := range []*Curve{&state.RMSE, &state.Linear, &state.Hold, &state.Coverage} {
 			c.Ahead = make([]Number, furthest)
 		}
@@ -90,7 +90,7 @@ func evaluate(ctx context.Context, m *ensemble.Model, d *series.Data, past, hori
 		state.RMSE.Free, state.Linear.Free, state.Hold.Free, state.Coverage.Free = free[i].scores()
 		r.States = append(r.States, state)
 	}
-	r.judge(m, &scored)
+	r.judge(m, m.Filled(&scored))
 	return r, nil
 }
 
@@ -113,12 +113,15 @@ func firstStarts(m *ensemble.Model, d *series.Data, past []int) []int {
 
 // thin lists up to so many of the total starts, evenly spaced.
 func thin(d *series.Data, first []int, total, most int) (starts []ensemble.Row) {
-	credit := 0
+	credit, stagger := 0, 1
+	if d.Estimated() { // or else the starts might keep step with the readings, and some horizon meet none
+		stagger = max(total/most, 1)
+	}
 	for e, from := range first {
 		for t := from; t < d.Steps(e); t++ {
 			if credit += min(total, most); credit >= total {
 				credit -= total
-				starts = append(starts, ensemble.Row{Episode: e, T: t})
+				starts = append(starts, ensemble.Row{Episode: e, T: max(t-len(starts)%stagger, from)})
 			}
 		}
 	}
@@ -184,9 +187,12 @@ func (s *scorer) score(ctx context.Context, starts []ensemble.Row, steps int, in
 		}
 		for i, f := range s.model.Forecast(s.workers, d, chunk, steps) {
 			at := chunk[i]
-			last, truth := d.State(at.Episode, at.T), d.Episodes[at.Episode].State[(at.T+1)*d.States:]
-			linear := s.linear.Forecast(d, at.Episode, at.T, len(f.Mean)/d.States)
+			last, truth := d.State(at.Episode, at.T), d.Episodes[at.Episode].Measured()[(at.T+1)*d.States:]
+			linear := s.linearForecast(at, &f)
 			for j, mean := range f.Mean {
+				if math.IsNaN(truth[j]) {
+					continue
+				}
 				state, sum := j%d.States, &into[j%len(into)]
 				square := func(predicted float64) float64 {
 					miss := predicted - truth[j]
@@ -206,4 +212,14 @@ func (s *scorer) score(ctx context.Context, starts []ensemble.Row, steps int, in
 		}
 	}
 	return nil
+}
+
+// linearForecast returns the linear model's forecast from the same start as f.
+func (s *scorer) linearForecast(at ensemble.Row, f *ensemble.Forecast) []float64 {
+	d, steps := s.data, len(f.Mean)/s.data.States
+	if f.Known.State != nil {
+		d = &series.Data{States: d.States, Inputs: d.Inputs, Episodes: []series.Episode{f.Known}}
+		at = ensemble.Row{T: d.Steps(0) - steps}
+	}
+	return s.linear.Forecast(d, at.Episode, at.T, steps)
 }

@@ -25,7 +25,7 @@ func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []st
 		if o.From > 0 && int(origin.Row[0]) == o.From {
 			before, own := leadUp(p, origin.Path, o), &d.Episodes[e]
 			past[e] = len(before.State) / d.States
-			*own = series.Episode{State: slices.Concat(before.State, own.State), Input: slices.Concat(before.Input, own.Input)}
+			*own = series.Episode{State: slices.Concat(before.State, own.State), Input: slices.Concat(before.Input, own.Input), Readings: slices.Concat(before.Readings, own.Readings)}
 		}
 	}
 	if horizons == nil {
@@ -35,18 +35,20 @@ func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []st
 	return r, l, err
 }
 
-// leadUp returns the rows that run unbroken up to o.From. If they cannot be
+// leadUp returns the rows that run unbroken up to o.From, without that one. If they cannot be
 // read there are none: they may be the very reason for starting later.
-func leadUp(p *problem.Problem, path string, o logs.Options) ensemble.Window {
+func leadUp(p *problem.Problem, path string, o logs.Options) series.Episode {
 	o.From, o.To, o.Anchor = 0, o.From+1, o.From
 	l, err := logs.Read(p, []string{path}, o)
 	if err != nil {
-		return ensemble.Window{}
+		return series.Episode{}
 	}
 	e, t, err := l.Find(o.Anchor)
 	if err != nil {
-		return ensemble.Window{}
+		return series.Episode{}
 	}
 	rows := l.Data.Slice(e, max(t-ensemble.MaxHistory, 0), t)
-	return ensemble.Window{State: rows.State[:len(rows.State)-l.Data.States], Input: rows.Input}
+	end := len(rows.State) - l.Data.States
+	rows.State, rows.Readings = rows.State[:end], rows.Readings[:min(end, len(rows.Readings))]
+	return rows
 }

@@ -48,6 +48,8 @@ type State struct {
 	Linear   Curve // of a linear model of the same training rows
 	Hold     Curve // of holding the last value
 	Coverage Curve // share of the rows inside the 90% band
+
+	estimated bool // only rows with a reading are scored, and there may be none
 }
 
 // A Curve is a score by how far ahead the forecast looks.

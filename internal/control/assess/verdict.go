@@ -2,6 +2,7 @@ package assess
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/wary/wary/internal/base/series"
@@ -23,7 +24,7 @@ const allNovel, mostlyNovel = 0.9, 0.5
 // judge fills in Trusted and Verdict, given the rows that were scored.
 func (r *Report) judge(m *ensemble.Model, d *series.Data) {
 	spreads, scored := spreads(m), 0
-	for scored < r.Furthest() && r.States[0].Hold.Ahead[scored].Defined() {
+	for scored < r.Furthest() && slices.ContainsFunc(r.States, func(s State) bool { return s.Hold.Ahead[scored].Defined() }) {
 		scored++
 	}
 	faultAt := func(k int) string {
@@ -120,6 +121,7 @@ func spreads(m *ensemble.Model) []float64 {
 func (r *Report) fault(spreads []float64, at func(*Curve) Number) string {
 	for i, s := range r.States {
 		switch miss, spread := at(&s.RMSE), Number(spreads[i]); {
+		case !at(&s.Hold).Defined() && s.estimated: // it had no reading to score
 		case !(miss <= tooLarge*spread):
 			return fmt.Sprintf("its error in %s is over half of that state's spread in training", s.Name)
 		case miss > clearly*at(&s.Hold) && miss > negligible*spread:

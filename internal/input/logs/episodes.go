@@ -16,6 +16,9 @@ func (l *Log) add(f *file, sensors []screen.Variable, o Options) (err error) {
 	if err := f.screen(sensors); err != nil {
 		return err
 	}
+	if err := f.backdate(); err != nil {
+		return err
+	}
 	f.cut(o, func(run []int32, elapsed int) {
 		if e, origin, ok := f.resample(run, elapsed, o); ok {
 			l.Data.Episodes, l.Origins = append(l.Data.Episodes, e), append(l.Origins, origin)
@@ -107,7 +110,7 @@ func reasons(prefix string, vars []variable) []string {
 // firstMissing returns the first of vars whose column has no value in row r, or -1.
 func firstMissing(vars []variable, r int) int {
 	for i := range vars {
-		if values := vars[i].values; values != nil && !isSet(values[r]) {
+		if values := vars[i].values; values != nil && !isSet(values[r]) && vars[i].estimated == nil {
 			return i
 		}
 	}
@@ -175,8 +178,11 @@ func (f *file) resample(run []int32, elapsed int, o Options) (e series.Episode, 
 		origin.Row[t] = int32(f.dataRow(r))
 		for i := range f.states {
 			value := math.NaN()
-			if !o.Blind || int(run[int(math.Ceil(x))]) < o.Anchor {
-				value = f.states[i].sample(run, x)
+			switch v := &f.states[i]; {
+			case v.estimated != nil:
+				value = v.nearest(run, x, f.ratio)
+			case !o.Blind || int(run[int(math.Ceil(x))]) < o.Anchor:
+				value = v.sample(run, x)
 			}
 			e.State = append(e.State, value)
 		}
@@ -200,6 +206,7 @@ func (f *file) resample(run []int32, elapsed int, o Options) (e series.Episode, 
 			origin.Setpoint = append(origin.Setpoint, value)
 		}
 	}
+	f.holdReadings(&e)
 	end := n * len(f.inputs)
 	e.Input, origin.LastInput = e.Input[:end:end], e.Input[end:]
 

@@ -86,6 +86,7 @@ func load(path string, s problem.Log, vars []variable, o Options) (*file, error)
 		if sources[i], err = f.bind(v, o); err != nil {
 			return nil, err
 		}
+		vars[i].ages = f.askAges(v, o)
 	}
 	var times timeColumns
 	if f.isRun() {
@@ -186,7 +187,9 @@ func (f *file) reverse() {
 		columns = append(columns, f.episode.Values)
 	}
 	for _, v := range slices.Concat(f.states, f.inputs, f.setpoints) {
-		columns = append(columns, v.values)
+		if columns = append(columns, v.values); v.ages != nil {
+			columns = append(columns, v.ages.Values)
+		}
 	}
 	done := map[*float64]bool{} // variables may share a column
 	for _, c := range columns {

@@ -34,7 +34,8 @@ type Log struct {
 	Step     float64  // seconds; 0 if unknown
 	Warnings []string
 
-	files []account
+	files  []account
+	states []string
 }
 
 // An Origin holds what a log says about an episode of n transitions besides its data.
@@ -81,7 +82,7 @@ func Read(p *problem.Problem, paths []string, o Options) (*Log, error) {
 			sensors[i].Range = nil
 		}
 	}
-	l := &Log{Step: p.Step, Data: series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}}
+	l := &Log{Step: p.Step, states: p.StateNames(), Data: series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}}
 	for _, path := range paths {
 		f, err := load(path, p.Log, vars, o)
 		if err != nil {
@@ -138,6 +139,9 @@ func (l *Log) Extended() *Log {
 		State: slices.Concat(own.State, slices.Repeat([]float64{math.NaN()}, l.Data.States)),
 		Input: slices.Concat(own.Input, origin.LastInput),
 	}
+	if own.Readings != nil {
+		longer.Data.Episodes[e].Readings = slices.Concat(own.Readings, longer.Data.Episodes[e].State[len(own.State):])
+	}
 	longer.Origins[e] = Origin{Path: origin.Path, Row: append(slices.Clip(origin.Row), int32(a.rows))}
 	return &longer
 }
@@ -187,7 +191,7 @@ func (l *Log) Summary() string {
 		lines = append(lines, fmt.Sprintf("  split %s %s (first at %sline %d)", count(e.n, "time"), e.reason, e.path, e.line))
 	}
 	for _, e := range dropped {
-		lines = append(lines, fmt.Sprintf("  dropped %s %s (first at %sline %d)", count(e.n, "row"), e.reason, e.path, e.line))
+		lines = append(lines, fmt.Sprintf("  dropped %s %s (first at %sline %d)%s", count(e.n, "row"), e.reason, e.path, e.line, l.gapAdvice(e, rows)))
 	}
 	if dropped == nil {
 		lines[0] += "; nothing dropped"

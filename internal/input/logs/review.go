@@ -22,7 +22,7 @@ func review(p *problem.Problem, d *series.Data, training bool) (warnings []strin
 	}
 	for i, s := range p.States {
 		if s.Range != nil && !s.Angle {
-			checkRange(state, s.Name, s.Range, spreadOf(column(d, func(e series.Episode) []float64 { return e.State }, i, d.States)))
+			checkRange(state, s.Name, s.Range, spreadOf(column(d, func(e series.Episode) []float64 { return e.Measured() }, i, d.States)))
 		}
 	}
 	for i, a := range p.Actions {

@@ -29,15 +29,20 @@ type variable struct {
 	column, from string
 	overridden   bool // column comes from Options.Columns
 	angle        bool
+	estimated    *problem.State  // of a state that may have no reading
 	signal       *problem.Signal // of a disturbance or a setpoint
 
-	values []float64 // one for each row of a file; nil if the file has none
+	values []float64     // one for each row of a file; nil if the file has none
+	ages   *table.Column // by how many rows each is late; nil if none is
 }
 
 func variables(p *problem.Problem, columns map[string]string) ([]variable, error) {
 	var vars []variable
 	for _, s := range p.States {
 		vars = append(vars, variable{role: state, name: s.Name, column: s.Column, from: s.From, angle: s.Angle})
+		if s.Estimated() {
+			vars[len(vars)-1].estimated = &s
+		}
 	}
 	for _, a := range p.Actions {
 		vars = append(vars, variable{role: action, name: a.Name, column: a.Column, from: a.From})
@@ -73,6 +78,9 @@ type source struct {
 
 // bind finds a variable's source, which is nil for a signal that can do without.
 func (f *file) bind(v variable, o Options) (*source, error) {
+	if v.estimated != nil && v.estimated.Measured == problem.Never {
+		return nil, nil
+	}
 	if f.isRun() && !v.overridden {
 		v.column, v.from = "", ""
 	}

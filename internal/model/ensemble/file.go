@@ -71,7 +71,8 @@ func (m *Model) Encode() ([]byte, error) {
 	}
 	prints := m.fingerprints()
 	put(w, "fingerprints", prints, len(prints))
-	w.sample(m.Sample())
+	sample := m.Sample()
+	w.sample(sample)
 
 	training, err := json.Marshal(m.training)
 	if err != nil {
@@ -81,7 +82,7 @@ func (m *Model) Encode() ([]byte, error) {
 		"format": formatName, "version": strconv.Itoa(formatVersion),
 		"problem": string(m.problem.TOML()), "training": string(training),
 	}
-	if err := m.encodeEffects(meta); err != nil {
+	if err := errors.Join(m.encodeEffects(meta), m.encodeGaps(w, meta, sample)); err != nil {
 		return nil, err
 	}
 	meta["checksum"] = w.checksum(meta)
@@ -213,7 +214,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 		}
 		m.members = append(m.members, net)
 	}
-	return m, m.decodeEffects(meta)
+	return m, errors.Join(m.decodeEffects(meta), m.decodeGaps(r, meta))
 }
 
 func (r *reader) memory(p *problem.Problem) Memory {

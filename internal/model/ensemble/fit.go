@@ -45,12 +45,16 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 			}
 		}
 	}
-	d = withoutWildRows(p, d)
+	d, sensors, err := fillGaps(p, withoutWildRows(p, d), nil)
+	if err != nil {
+		return nil, err
+	}
 	memory, err := chooseMemory(ctx, p, d, o, true, progress(0, 0.3))
 	if err != nil {
 		return nil, err
 	}
 	m := blank(p, memory, Training{Rows: rows, Chosen: rows, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Validated: true})
+	m.sensors = sensors
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,10 @@ type Forecast struct {
 	Epistemic []float64   // their variance
 	Aleatoric []float64   // the variance of particles about their member's path
 	Band      []float64   // half the width of the calibrated 90% band about the mean
+
+	// Known is set where the data has gaps. It holds the recent rows as they were
+	// estimated at the start, and then a row with an input for each step.
+	Known series.Episode
 }
 
 // Forecast follows each row for up to so many steps, under its episode's
@@ -33,6 +37,9 @@ func (m *Model) Forecast(p *pool.Pool, d *series.Data, rows []Row, steps int) []
 	particles := 8
 	if len(rows) < 16 {
 		particles = MaxRows
+	}
+	if d.Estimated() {
+		return m.forecastEstimated(p, d, rows, steps, particles)
 	}
 	return m.forecast(p, d, starts, steps, particles)
 }

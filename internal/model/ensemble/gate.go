@@ -23,6 +23,7 @@ func (m *Model) Admit(current *Model, d *series.Data, fresh int) error {
 		tolerance = 0.1 // in the logarithm of the RMS error: equally good fits differ by this much
 		plain     = 10  // nats
 	)
+	d = m.Filled(d)
 	all := allStarts(d, 0)
 	cut := max(len(all)-fresh, 0)
 	kept, newest := all[min(current.obsolete(len(all)-fresh, current.training.AtStep), cut):cut], all[cut:]

@@ -16,6 +16,7 @@ import (
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/model/arx"
 	"github.com/wary/wary/internal/model/effect"
+	"github.com/wary/wary/internal/model/impute"
 	"github.com/wary/wary/internal/model/nn"
 	"github.com/wary/wary/problem"
 )
@@ -35,6 +36,7 @@ type Model struct {
 	coverage    coverage
 	baseline    *arx.Model
 	effects     func() effect.Table
+	sensors     []impute.Sensor // [state]; nil if the data had no gaps
 
 	traced  trace        // while it trains
 	data    *series.Data // the training rows or, from a file, a sample of them
@@ -164,7 +166,7 @@ func (m *Model) Subset(from, to int) *Model {
 	part := blank(m.problem, m.memory, m.training)
 	part.problem.Model.Members, part.training.AtStep, part.training.ChangedAt = to-from, 0, 0
 	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
-	part.norm, part.calibration, part.coverage = m.norm, m.calibration, m.coverage
+	part.norm, part.calibration, part.coverage, part.sensors = m.norm, m.calibration, m.coverage, m.sensors
 	part.baseline, part.data, part.sketch, part.effects = m.baseline, m.data, m.sketch, m.effects
 	return part
 }

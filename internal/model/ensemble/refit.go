@@ -18,7 +18,10 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	if rows == 0 {
 		return nil, bad.Input("there are no transitions to learn from")
 	}
-	d = withoutWildRows(p, d)
+	d, sensors, err := fillGaps(p, withoutWildRows(p, d), previous)
+	if err != nil {
+		return nil, err
+	}
 	var was Training
 	var memory Memory
 	if previous != nil {
@@ -46,6 +49,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 		memory.Delays = nil
 	}
 	m := blank(p, memory, now)
+	m.sensors = sensors
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
@@ -110,7 +114,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	m.survey(o.Pool, d, all) // the plant's old rows still show where it has been
 	covered := m.coverage
 	d = d.Last(len(starts))
-	err := m.finish(o.Pool, d, memory.starts(d))
+	err = m.finish(o.Pool, d, memory.starts(d))
 	m.coverage = covered
 	return m, err
 }

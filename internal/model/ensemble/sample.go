@@ -65,7 +65,7 @@ func sketch(d *series.Data) []uint64 {
 		for t := 0; t+stretch <= d.Steps(e); t++ {
 			var print uint64
 			part := d.Slice(e, t, t+stretch)
-			for _, values := range [...][]float64{part.State, part.Input} {
+			for _, values := range [...][]float64{part.Measured(), part.Input} {
 				for _, v := range values {
 					print = (print<<7 | print>>57 ^ math.Float64bits(v)) * 0x9e3779b97f4a7c15
 				}
