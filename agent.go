@@ -63,7 +63,8 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 		return a.answer(now, decision{}, err)
 	}
 
-	// 4. Plan against all of its members, and give the first action.
+	// 4. Estimate what was not measured, plan against all of the members, and give the first action.
+	a.observer.estimate(a.learner.fitted)
 	d, err := a.controller.decide(ctx, model, a.learner.finding, now)
 	return a.answer(now, d, err)
 }

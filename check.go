@@ -23,8 +23,16 @@ func (ob *observer) check(o *plant.Observation) error {
 			len(o.State), len(o.Applied), len(o.Disturbance), len(o.Setpoint), len(p.States), len(p.Actions), len(p.Disturbances), len(p.Setpoints))
 	}
 	for i, v := range o.State {
-		if wild(v) {
-			return wildError("state."+p.States[i].Name, v)
+		if s := &p.States[i]; wild(v) && !(s.Estimated() && math.IsNaN(v)) && s.Measured != problem.Never {
+			return wildError("state."+s.Name, v)
+		}
+	}
+	if o.Age != nil && len(o.Age) != len(p.States) {
+		return bad.Input("the observation has %d ages for %d states", len(o.Age), len(p.States))
+	}
+	for i, age := range o.Age {
+		if age < 0 || age > 0 && !p.States[i].Estimated() {
+			return bad.Input(`the age of state.%s is %d; it must be 0 or, for a state with measured = "sometimes", more`, p.States[i].Name, age)
 		}
 	}
 	for i, v := range o.Applied {

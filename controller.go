@@ -139,7 +139,7 @@ func (c *controller) decide(ctx context.Context, m model, finding string, now *m
 	}
 	if why == "" {
 		policy.Restrain(c.problem, c.action, now.previous, now.held, now.setpoint)
-	} else if err := c.fallback.Act(c.action, now.vars, now.faulty); err != nil {
+	} else if err := c.fallback.Act(c.action, now.vars, now.unusable); err != nil {
 		return c.last, fmt.Errorf("%w: %s, and %v", ErrNoAction, why, err)
 	} else {
 		source = Fallback
@@ -233,6 +233,8 @@ func (c *controller) followBase(now *moment) (why string) {
 			return fmt.Sprintf("the base function returned %v for %d actions", want, len(c.action))
 		}
 		copy(c.action, want)
+	case c.base != nil && c.base.Reads(now.unread):
+		copy(c.action, now.previous) // until there is a first reading
 	case c.base != nil:
 		if !c.base.Act(c.action, vars) {
 			return "a formula of learn.base is not a number"

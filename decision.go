@@ -23,6 +23,12 @@ type Decision struct {
 	// ConstraintExcess is the same for each constraint, over the step that led here.
 	ConstraintExcess []float64 `json:"constraint_excess,omitempty"`
 
+	// Estimate is each state as the decision took it, and Deviation its standard
+	// deviation, which is 0 for an exact reading. Both are nil unless a model had
+	// to estimate some state.
+	Estimate  []float64 `json:"estimate,omitempty"`
+	Deviation []float64 `json:"deviation,omitempty"`
+
 	// Tied is set if every plan that was tried did equally well, so that the
 	// action says nothing about what is best.
 	Tied bool `json:"tied,omitempty"`
@@ -95,6 +101,9 @@ func (r *reply) handOut() (Decision, error) {
 func (a *Agent) answer(now *moment, d decision, err error) (Decision, error) {
 	d.Excess, d.ConstraintExcess = now.excess, now.breach
 	d.Faults, d.Cleared, d.Ended = now.faults.active, now.faults.cleared, now.ended
+	if e := now.estimator; e.active {
+		d.Estimate, d.Deviation = e.value, e.deviation
+	}
 	r := &a.reply
 	r.Decision, r.Seq, r.err, r.final = d.Decision, now.seq, err, err == nil || errors.Is(err, ErrNoAction)
 	if r.InForce = d.Action; d.Action == nil {

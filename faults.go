@@ -28,6 +28,7 @@ const (
 	Impossible  FaultKind = "impossible"  // a reading is far outside its range
 	Implausible FaultKind = "implausible" // it is a fault marker, or has jumped as never before
 	Frozen      FaultKind = "frozen"      // it does not move when it should
+	Silent      FaultKind = "silent"      // a state has had no reading for so long that its estimate is of no use
 	Drift       FaultKind = "drift"       // the model keeps missing a state by more than it should
 	Mismatch    FaultKind = "mismatch"    // and so badly that the fallback acts, if there is one
 )
@@ -86,6 +87,10 @@ func (a *alarms) apply(f Fault) {
 // sensors brings the alarms into line with the screen's verdicts.
 func (a *alarms) sensors(now *moment) {
 	for i, faulty := range now.faulty {
+		if e := now.estimator; i < len(now.state) && e.silent(i) && !faulty {
+			a.set(now, now.screen.Variable(i).Name, false, Silent, func() string { return e.describeSilence(i) })
+			continue
+		}
 		var kind screen.Kind
 		if faulty {
 			kind = now.screen.Verdict(i).Kind

@@ -37,6 +37,9 @@ func (j *journal) record(now *moment) error {
 	}
 	state, _, disturbance := now.read()
 	j.measured = rundir.Measured{Episode: now.stretch, Step: now.step, Seq: now.seq, Time: now.time, State: state, Disturbance: disturbance, Setpoint: now.setpoint}
+	if now.estimator.wanted {
+		j.measured.State, j.measured.Readings, j.measured.Age = now.state, state, now.age
+	}
 	var done *rundir.Acted
 	if now.linked {
 		done = &j.acted

@@ -3,6 +3,7 @@ package wary
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/base/pool"
@@ -69,10 +70,24 @@ func (l *learner) add(now *moment) {
 	case now.blind > 0:
 	case !now.linked:
 		l.data.Begin(now.state)
+		l.noteReadings(now)
 	default:
 		l.data.Add(t.input, now.state, t.reward, t.terminated)
+		l.noteReadings(now)
 		if l.rows++; l.rows > most {
 			l.keep(l.data.Thin(max(most*3/4, 4))) // of which the newest quarter stays
+		}
+	}
+}
+
+// noteReadings says what was really read of the states that may be estimates.
+func (l *learner) noteReadings(now *moment) {
+	for s := range l.problem.States {
+		if l.problem.States[s].Estimated() {
+			l.data.SetReading(0, s, math.NaN())
+			if v := now.readings[s]; !math.IsNaN(v) {
+				l.data.SetReading(now.age[s], s, v)
+			}
 		}
 	}
 }
@@ -82,7 +97,7 @@ func (l *learner) keep(d *series.Data) { l.data, l.rows = d, d.Len() }
 // sound returns the transitions that no fault can still condemn, or most of them.
 func (l *learner) sound() *series.Data {
 	const most = 100
-	return l.data.WithoutLast(min(l.doubted, most, l.rows/2))
+	return l.data.WithoutLast(min(l.doubted, most, l.rows/2)).Detached()
 }
 
 // update fits a model if one is due, and returns the one to plan on, or nil.

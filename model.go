@@ -26,12 +26,13 @@ type learnedModel struct {
 	strides  []float64 // [state]: the usual size of a change in the training rows
 
 	mean, variance []float64 // of a member
+	starts         []float64 // [member][state]
 }
 
 // newLearnedModel measures the strides on d. It keeps those of the model before
 // if they are longer: a plant that has long been at rest can still move as it did.
 func newLearnedModel(e *ensemble.Model, d *series.Data, before *learnedModel) *learnedModel {
-	m := &learnedModel{e, e.NewProbe(), make([]float64, d.States), make([]float64, d.States), make([]float64, d.States)}
+	m := &learnedModel{e, e.NewProbe(), make([]float64, d.States), make([]float64, d.States), make([]float64, d.States), make([]float64, e.Members()*d.States)}
 	every, rows := d.Len()/2000+1, 0.0
 	for episode := range d.Episodes {
 		for t := 0; t < d.Steps(episode); t, rows = t+every, rows+1 {
@@ -74,6 +75,13 @@ func (m *learnedModel) dynamics() plan.Model { return plan.Learned(m.ensemble) }
 
 func (m *learnedModel) start(in *plan.Input, now *moment) {
 	in.Past = now.window
+	if e := now.estimator; e.active {
+		in.Starts = m.starts
+		e.filter.Starts(in.Starts)
+		e.filter.Offset(in.Offset)
+		return
+	}
+	in.Starts = nil
 	m.probe.Offset(now.window, now.unbroken, in.Offset)
 }
 

@@ -30,13 +30,16 @@ type moment struct {
 
 	// What was read: the states, the actions that led here, and the disturbances.
 	readings []float64
+	age      []int                // [state]: the steps by which its reading is late
+	unread   []bool               // [state]: it has had no reading in the episode, so that its value is a guess
 	expected []screen.Expectation // of the states; empty if no model predicted them
 	screen   *screen.Screen       // as it stands after the readings
 	faulty   []bool               // [reading]
+	unusable []bool               // [reading]: no formula may read it: it is faulty, unread or long silent
 	blind    int                  // moments in succession with a faulty state or disturbance
 
 	// What may be acted on: the values in the slots of the objective's Layout,
-	// with an estimate in place of each faulty reading.
+	// with an estimate in place of each faulty or missing reading.
 	vars                                   []float64
 	state, disturbance, setpoint, previous []float64 // parts of vars
 
@@ -53,15 +56,17 @@ type moment struct {
 
 	*surroundings
 	faults    *alarms
+	estimator *estimator
 	veto      string // why only the fallback may act, if that is so
 	changedAt int    // transitions before the model began to miss badly, if it does
 }
 
-func newMoment(p *problem.Problem, l *formula.Layout, s *surroundings, faults *alarms) *moment {
+func newMoment(p *problem.Problem, l *formula.Layout, s *surroundings, faults *alarms, e *estimator) *moment {
 	v, readings := make([]float64, l.Len()), l.Setpoint()
 	return &moment{
 		readings: make([]float64, readings), faulty: make([]bool, readings), screen: screen.New(screen.Variables(p)),
 		expected: make([]screen.Expectation, 0, len(l.States)), excess: make([]float64, len(l.States)),
+		age: make([]int, len(l.States)), unread: make([]bool, len(l.States)), unusable: make([]bool, readings), estimator: e,
 		breach: make([]float64, len(p.Constraints)), held: slices.Repeat([]int{forever}, len(p.Actions)),
 		vars: v, state: v[:l.Action()], disturbance: v[l.Disturbance():l.Setpoint()], setpoint: v[l.Setpoint():l.NextState()], previous: v[l.PrevAction():],
 		transition: transition{vars: make([]float64, l.Len())}, surroundings: s, faults: faults,

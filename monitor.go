@@ -41,6 +41,9 @@ func (mo *monitor) check(m *learnedModel, from, now *moment, saturated bool, a *
 	mayRetry := mo.distrusted != model(m) || now.steps-mo.since >= retrySteps<<min(mo.repeats, 10)
 	lost := false
 	for s := range mo.states {
+		if now.screen.Variable(s).Sparse {
+			continue // the estimator answers its surprises
+		}
 		r, expected := &mo.states[s], now.expected[s]
 		change := m.ensemble.Difference(s, now.readings[s], from.readings[s])
 		r.add(change-expected.Change, change, expected.Deviation, m.strides[s], saturated)

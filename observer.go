@@ -13,23 +13,24 @@ import (
 )
 
 // The observer turns observations into moments. It keeps the time, finds the
-// gaps, screens the readings, watches the model and holds the recent past. It
-// works in two phases: read changes nothing, and accept follows once the journal
+// gaps, screens the readings, watches the model, estimates what was not read and
+// holds the recent past. It works in two phases: read changes nothing, and accept follows once the journal
 // has written.
 type observer struct {
 	problem   *problem.Problem
 	objective *plan.Objective
 	warn      warnFunc
 
-	clock   clock
-	rewards rewardCheck
-	monitor monitor
-	faults  alarms
-	tables  tables
-	around  *surroundings
-	now     *moment // the last that was accepted
-	draft   *moment
-	row     []float64 // for the screen
+	clock     clock
+	rewards   rewardCheck
+	monitor   monitor
+	estimator *estimator
+	faults    alarms
+	tables    tables
+	around    *surroundings
+	now       *moment // the last that was accepted
+	draft     *moment
+	row       []float64 // for the screen
 
 	action    []float64 // in force
 	answered  bool      // the last observation was given that action
@@ -44,9 +45,10 @@ func newObserver(p *problem.Problem, objective *plan.Objective, warn warnFunc) *
 	ob := &observer{
 		problem: p, objective: objective, warn: warn, around: newSurroundings(p), tables: tables{all: objective.Library.Tables},
 		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn}, monitor: monitor{states: make([]residuals, len(p.States))},
-		action: make([]float64, len(p.Actions)), row: make([]float64, objective.Setpoint()),
+		action: make([]float64, len(p.Actions)), row: make([]float64, objective.Setpoint()), estimator: newEstimator(p),
 	}
-	ob.now, ob.draft = newMoment(p, &objective.Layout, ob.around, &ob.faults), newMoment(p, &objective.Layout, ob.around, &ob.faults)
+	ob.now = newMoment(p, &objective.Layout, ob.around, &ob.faults, ob.estimator)
+	ob.draft = newMoment(p, &objective.Layout, ob.around, &ob.faults, ob.estimator)
 	policy.Rest(p, ob.action)
 	return ob
 }
@@ -103,6 +105,13 @@ func (ob *observer) gather(m *moment, o *plant.Observation) (known bool) {
 	state, action, disturbance := m.read()
 	passed := max(m.step-ob.now.step, 1)
 	copy(state, o.State)
+	clear(m.age)
+	copy(m.age, o.Age)
+	for i := range state {
+		if ob.problem.States[i].Measured == problem.Never {
+			state[i] = math.NaN()
+		}
+	}
 	ob.around.disturbances.now(disturbance, o.Disturbance, passed, m.step)
 	ob.around.setpoints.now(m.setpoint, o.Setpoint, passed, m.step)
 	copy(action, ob.action)
@@ -129,8 +138,8 @@ func (ob *observer) hold(m *moment) {
 func (ob *observer) score(m *moment, o *plant.Observation, follows bool) {
 	t := &m.transition
 	t.join(&ob.objective.Layout, ob.now, m)
-	t.terminated = o.Terminated || !m.first && m.soundState() && ob.now.soundState() && ob.objective.Done(t.vars)
-	if t.formula = math.NaN(); follows {
+	t.terminated = o.Terminated || !m.first && m.soundState() && ob.now.soundState() && !slices.Contains(m.unread, true) && ob.objective.Done(t.vars)
+	if t.formula = math.NaN(); follows && !slices.Contains(m.unread, true) {
 		if reward := ob.objective.Reward(t.vars, t.terminated); !wild(reward) {
 			t.formula = reward
 		}
@@ -141,7 +150,7 @@ func (ob *observer) score(m *moment, o *plant.Observation, follows bool) {
 	m.ended = t.terminated || o.Truncated
 	clear(m.excess)
 	for _, limit := range ob.objective.Limits {
-		if !m.faulty[limit.State] {
+		if !m.unusable[limit.State] {
 			m.excess[limit.State] = max(m.excess[limit.State], limit.Excess(m.state, m.setpoint))
 		}
 	}
@@ -168,6 +177,7 @@ func (ob *observer) accept(m *moment, o *plant.Observation, model *learnedModel)
 	ob.tables.accept(m.tables)
 	ob.around.advance(last, m, o, ob.lead)
 	ob.trimForecasts(m, o)
+	ob.estimator.record(last, m)
 
 	ob.faults.begin()
 	ob.faults.sensors(m)
@@ -177,7 +187,14 @@ func (ob *observer) accept(m *moment, o *plant.Observation, model *learnedModel)
 	if m.linked && len(m.expected) > 0 && m.unbroken >= model.ensemble.Memory().Lead() {
 		ob.monitor.check(model, last, m, ob.saturated(last, m), &ob.faults)
 	}
-	m.veto, m.changedAt = ob.veto(m), ob.monitor.onset(m.steps)
+	m.changedAt = ob.monitor.onset(m.steps)
+}
+
+// estimate fills in the present's unread states by a model, which may be nil, and
+// decides whether they are known well enough to act on.
+func (ob *observer) estimate(model *learnedModel) {
+	ob.estimator.follow(model, ob.now)
+	ob.now.veto = ob.veto(ob.now)
 }
 
 // saturated reports whether an action that led to m was at a bound.

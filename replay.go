@@ -20,7 +20,12 @@ func (ob *observer) replay(row *rundir.Row, before *rundir.Acted, events []event
 		m.steps++
 	}
 	state, action, disturbance := m.read()
-	copy(state, row.State)
+	if m.first = row.Step == 0 || m.row == 1; row.Readings == nil {
+		copy(state, row.State)
+	} else {
+		copy(state, row.Readings)
+		copy(m.age, row.Age)
+	}
 	copy(action, ob.action)
 	copy(disturbance, row.Disturbance)
 	copy(m.setpoint, row.Setpoint)
@@ -36,6 +41,9 @@ func (ob *observer) replay(row *rundir.Row, before *rundir.Acted, events []event
 	for _, e := range events {
 		ob.replayEvent(m, e)
 	}
+
+	ob.estimator.record(last, m)
+	ob.estimator.recall(m, row.State)
 
 	if m.linked = m.continues && last.blind == 0 && !slices.Contains(m.faulty, true); m.linked {
 		m.transition.join(&ob.objective.Layout, last, m)
@@ -53,7 +61,7 @@ func (ob *observer) replayEvent(m *moment, e event) {
 		}
 		if ob.faults.apply(e.Fault); e.Kind == Frozen && e.Cleared == nil {
 			m.screen.Freeze(i)
-			m.faulty[i], m.blind, m.condemned = true, max(m.blind, 1), max(m.condemned, m.screen.Verdict(i).Condemned)
+			m.faulty[i], m.unusable[i], m.blind, m.condemned = true, true, max(m.blind, 1), max(m.condemned, m.screen.Verdict(i).Condemned)
 		}
 	}
 }
@@ -65,6 +73,7 @@ func (ob *observer) rejoin(last *rundir.Row, was *problem.Problem, sent *reply, 
 	ob.around.setpoints.restore(last.Setpoint, sent.GivenSetpoints, was.Setpoints, last.Step)
 	copy(ob.action, sent.InForce)
 	copy(ob.now.previous, ob.action)
+	ob.estimator.restart(ob.now, sent.Estimate, sent.Deviation)
 	clear(ob.now.held) // unless the reply knows better, an action may have just changed
 	copy(ob.now.held, sent.Held)
 	ob.started, ob.clock.first = !sent.Ended, last.Step == 0
@@ -80,6 +89,8 @@ func (ob *observer) rejoin(last *rundir.Row, was *problem.Problem, sent *reply, 
 		} else if f.Kind.ofModel() { // of a model that has gone
 			f.Cleared = &last.Step
 			ob.faults.apply(f)
+		} else if s >= 0 && f.Kind == Silent {
+			ob.estimator.lost[s] = true
 		}
 	}
 }

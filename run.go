@@ -199,7 +199,7 @@ func (a *Agent) leave(p plant.Plant, unattended bool) error {
 	if !ok || fallback == nil {
 		return nil
 	}
-	act, faulty := fallback.Act, now.faulty
+	act, faulty := fallback.Act, now.unusable
 	if unattended {
 		act = fallback.Unattended
 	}

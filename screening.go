@@ -5,6 +5,7 @@ import (
 
 	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/plant"
+	"github.com/wary/wary/problem"
 )
 
 // screen judges a moment's readings, and fills in the values to act on.
@@ -43,18 +44,43 @@ func (ob *observer) judge(m *moment, restart bool, expected []screen.Expectation
 			m.faulty[i], m.vars[i] = v != ob.action[i-states], ob.action[i-states]
 			m.expected = m.expected[:0]
 		default:
-			m.vars[i], m.blind, m.condemned = ob.estimate(m, i), last.blind+1, max(m.condemned, verdict.Condemned)
+			m.vars[i], m.blind, m.condemned = ob.standIn(m, i), last.blind+1, max(m.condemned, verdict.Condemned)
 		}
 	}
+	ob.fillGaps(m)
 	copy(m.previous, m.vars[states:])
 	if !ob.simulated {
 		m.doubted = m.screen.InDoubt()
 	}
 }
 
-// estimate returns a stand-in for a faulty reading: the model's prediction while
-// that is worth anything, and else the last value that could be trusted.
-func (ob *observer) estimate(m *moment, i int) float64 {
+// fillGaps gives a value to each state that has no reading of the present, until
+// the estimator gives a better one.
+func (ob *observer) fillGaps(m *moment) {
+	copy(m.unusable, m.faulty)
+	for i := range m.state {
+		s := &ob.problem.States[i]
+		if !s.Estimated() {
+			continue
+		}
+		read := !math.IsNaN(m.readings[i]) && !m.faulty[i]
+		m.unread[i] = !read && (m.first || ob.now.unread[i]) && s.Start == nil && s.Measured != problem.Never
+		m.unusable[i] = m.faulty[i] || m.unread[i] || !read && !m.first && ob.estimator.silent(i)
+		switch {
+		case read && (m.age[i] == 0 || len(m.expected) == 0):
+		case m.first:
+			m.vars[i] = s.Guess()
+		case ob.estimator.active && len(m.expected) == 0:
+			m.vars[i] = ob.now.vars[i]
+		default:
+			m.vars[i] = ob.standIn(m, i)
+		}
+	}
+}
+
+// standIn returns a value for a reading that is faulty or missing: the model's
+// prediction while that is worth anything, and else the last that could be trusted.
+func (ob *observer) standIn(m *moment, i int) float64 {
 	last := ob.now
 	if i < len(m.expected) && last.blind < 4*screen.Patience {
 		if v := last.state[i] + m.expected[i].Change; m.screen.Credible(i, v) {
@@ -88,14 +114,15 @@ func (ob *observer) trimForecasts(m *moment, o *plant.Observation) {
 
 // veto returns the first fault that leaves only the fallback to act, or "".
 //
-// Control rides on estimates through a brief fault in a disturbance. Where the
-// only other course is no action at all, it also does so through a long one, and
-// through a brief jump in a state.
+// Control rides on estimates through a brief fault in a disturbance, and through
+// one in a state for as long as the estimator allows. Where the only other course
+// is no action at all, it also does so through a long fault in a disturbance, a
+// brief jump in a state, and a silence.
 func (ob *observer) veto(m *moment) string {
 	hasFallback := ob.problem.Actions[0].Fallback != ""
 	for i, faulty := range m.faulty {
 		variable, kind := m.screen.Variable(i), m.screen.Verdict(i).Kind
-		if !faulty || variable.Role == screen.Action {
+		if !faulty || variable.Role == screen.Action || variable.Role == screen.State && ob.estimator.bridged[i] {
 			continue
 		}
 		brief := m.blind < screen.Patience && kind != screen.Frozen
@@ -108,7 +135,7 @@ func (ob *observer) veto(m *moment) string {
 		}
 	}
 	for _, f := range ob.faults.active {
-		if f.Kind == Mismatch && hasFallback && ob.problem.Planner.Kind != "base" {
+		if (f.Kind == Mismatch || f.Kind == Silent) && hasFallback && ob.problem.Planner.Kind != "base" {
 			return f.Message
 		}
 	}

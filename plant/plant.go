@@ -16,7 +16,13 @@ type Plant interface {
 // An Observation is what a plant reports once a period. Values are in the
 // user's units and in the problem's order. Only State is always required.
 type Observation struct {
+	// State holds the readings. That of a state which is measured sometimes may be
+	// NaN, for none. That of one which is never measured is ignored.
 	State []float64
+
+	// Age says by how many steps each reading is late. It may be nil, and only a
+	// state that is measured sometimes can have more than 0.
+	Age []int
 
 	// Disturbance and Setpoint hold a list for each variable, which runs ahead
 	// from now, its last value held. Where a list is empty, the last one given

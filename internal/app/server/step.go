@@ -16,17 +16,24 @@ import (
 
 // An answer is a wary.Decision by name, which owns its values.
 type answer struct {
-	Action         map[string]float64 `json:"action"`
-	Source         wary.Source        `json:"source"`
-	ExpectedReturn *float64           `json:"expected_return"`
-	Novelty        *float64           `json:"novelty"`
-	Reason         string             `json:"reason,omitempty"`
-	Excess         map[string]float64 `json:"excess,omitempty"`
-	Tied           bool               `json:"tied,omitempty"`
-	Plan           *planned           `json:"plan,omitempty"`
-	Faults         []wary.Fault       `json:"faults,omitempty"`
-	Cleared        []wary.Fault       `json:"cleared,omitempty"`
-	Ended          bool               `json:"ended,omitempty"`
+	Action         map[string]float64  `json:"action"`
+	Source         wary.Source         `json:"source"`
+	ExpectedReturn *float64            `json:"expected_return"`
+	Novelty        *float64            `json:"novelty"`
+	Reason         string              `json:"reason,omitempty"`
+	Excess         map[string]float64  `json:"excess,omitempty"`
+	Estimate       map[string]estimate `json:"estimate,omitempty"`
+	Tied           bool                `json:"tied,omitempty"`
+	Plan           *planned            `json:"plan,omitempty"`
+	Faults         []wary.Fault        `json:"faults,omitempty"`
+	Cleared        []wary.Fault        `json:"cleared,omitempty"`
+	Ended          bool                `json:"ended,omitempty"`
+}
+
+// An estimate stands in for a state that has no exact reading.
+type estimate struct {
+	Value     float64 `json:"value"`
+	Deviation float64 `json:"deviation"`
 }
 
 // A planned is a wary.Plan by name, with a list of steps for each variable.
@@ -120,6 +127,12 @@ func (s *Server) name(d wary.Decision) *answer {
 	for i, v := range d.ConstraintExcess[:min(len(d.ConstraintExcess), len(s.problem.Constraints))] { // a stored reply may be of another problem
 		if v > 0 {
 			a.Excess[s.problem.Constraints[i].Name] = v
+		}
+	}
+	a.Estimate = map[string]estimate{}
+	for i, deviation := range d.Deviation[:min(len(d.Deviation), len(d.Estimate), len(s.problem.States))] {
+		if state := &s.problem.States[i]; state.Estimated() || deviation > 0 {
+			a.Estimate[state.Name] = estimate{d.Estimate[i], deviation}
 		}
 	}
 	if a.Tied = d.Tied; d.Plan != nil {

@@ -24,6 +24,7 @@ import (
 type Input struct {
 	Past        ensemble.Window // ends with the state now; that row's input is not read
 	Offset      []float64       // [state]: the model's constant error; may be nil
+	Starts      []float64       // [member][state]: how far from the state now each member starts; may be nil
 	Home        []float64       // the state at which the episode began; may be nil
 	Previous    []float64       // the action before this one
 	Held        []int           // the steps for which each has had that value; nil for long enough

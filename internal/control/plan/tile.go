@@ -119,11 +119,23 @@ func (t *tile) begin(batch *candidates, particles span, copies int, candidates s
 	}
 	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
 	t.rollout.Start(t.members, t.width, t.scorer.in.Past, t.scorer.in.Offset)
+	t.disperse()
 	for _, l := range t.objective.Limits { // or else going further past it would cost no more
 		t.rollout.Unfence(l.State, l.Sign)
 	}
 	t.readStates()
 	setScalars(t.vars[t.objective.Action():], t.scorer.in.Previous)
+}
+
+// disperse moves each member to its own estimate of the state, if it has one.
+func (t *tile) disperse() {
+	starts, states := t.scorer.in.Starts, len(t.objective.States)
+	for s := 0; starts != nil && s < states; s++ {
+		for block, member := range t.members {
+			kernel.Map(kernel.Copy, t.term[block*t.width:][:t.width], kernel.Arg{Offset: float32(starts[member*states+s])})
+		}
+		t.rollout.Push(s, t.term)
+	}
 }
 
 func (t *tile) inputs() []formula.Vec { return t.vars[t.objective.Action():t.objective.Setpoint()] }

@@ -39,6 +39,18 @@ func compile(p *problem.Problem, l formula.Layout, source func(*problem.Action) 
 	return f, nil
 }
 
+// Reads reports whether some formula reads one of the marked slots.
+func (f *Formulas) Reads(marked []bool) bool {
+	for _, compiled := range f.formulas {
+		for _, slot := range compiled.Slots() {
+			if slot < len(marked) && marked[slot] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Act writes each formula's value, held to its action's bounds but not to
 // max_change. It reports false if one is NaN.
 func (f *Formulas) Act(action, vars []float64) bool {

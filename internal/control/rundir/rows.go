@@ -34,6 +34,11 @@ type Measured struct {
 	Time          float64
 
 	State, Disturbance, Setpoint []float64
+
+	// These are nil if every state is measured always. Otherwise State holds
+	// estimates of the others.
+	Readings []float64 // [state], as they came
+	Age      []int     // [state]: the steps by which each was late
 }
 
 // Acted is the second part of a row. An episode's last row has a nil Action.
@@ -50,8 +55,9 @@ type Acted struct {
 
 // columns lays a row out.
 type columns struct {
-	names  []string
-	counts [4]int // states, disturbances, setpoints, actions
+	names     []string
+	counts    [4]int // states, disturbances, setpoints, actions
+	estimated []int  // the states that have an estimate and an age, after the setpoints
 }
 
 const (
@@ -60,10 +66,17 @@ const (
 )
 
 func newColumns(p *problem.Problem) columns {
-	return columns{
-		slices.Concat(p.StateNames(), p.DisturbanceNames(), p.SetpointNames(), p.ActionNames()),
-		[4]int{len(p.States), len(p.Disturbances), len(p.Setpoints), len(p.Actions)},
+	c := columns{
+		names:  slices.Concat(p.StateNames(), p.DisturbanceNames(), p.SetpointNames()),
+		counts: [4]int{len(p.States), len(p.Disturbances), len(p.Setpoints), len(p.Actions)},
 	}
+	for i, s := range p.States {
+		if s.Estimated() {
+			c.names, c.estimated = append(c.names, s.Name+".estimate", s.Name+".age"), append(c.estimated, i)
+		}
+	}
+	c.names = append(c.names, p.ActionNames()...)
+	return c
 }
 
 // header needs no quoting, and is safe in a spreadsheet: names are identifiers.
@@ -123,8 +136,20 @@ func (d *Dir) Record(done *Acted, m *Measured) error {
 		line = strconv.AppendInt(line, *m.Seq, 10)
 	}
 	line = appendNumbers(append(line, ','), 64, m.Time)
-	for _, values := range [...][]float64{m.State, m.Disturbance, m.Setpoint} {
+	readings := m.State
+	if m.Readings != nil {
+		readings = m.Readings
+	}
+	for _, values := range [...][]float64{readings, m.Disturbance, m.Setpoint} {
 		line = appendNumbers(line, 64, values...)
+	}
+	for s := range m.Readings {
+		if d.problem.States[s].Estimated() {
+			if line = appendNumbers(line, 64, m.State[s]); m.Age[s] > 0 {
+				line = strconv.AppendInt(line, int64(m.Age[s]), 10)
+			}
+			line = append(line, ',')
+		}
 	}
 	d.line = line
 	err := d.transitions.append(line)
@@ -213,6 +238,25 @@ func (p *rowParser) number(required bool) float64 {
 	return v
 }
 
+// estimates moves the row's states to its readings, and reads the estimates in their place.
+func (p *rowParser) estimates() {
+	r := &p.row
+	if r.Readings = append(r.Readings[:0], r.State...); r.Age == nil {
+		r.Age = make([]int, len(r.State))
+	}
+	for _, s := range p.estimated {
+		r.State[s], r.Age[s] = p.number(true), 0
+		if age := p.number(false); age > 0 {
+			r.Age[s] = int(min(age, math.MaxInt32))
+		}
+	}
+	for s, v := range r.State {
+		if p.err == nil && (v-v != 0 || math.IsInf(r.Readings[s], 0)) {
+			p.err = errors.New("state " + p.names[s] + " is not a number")
+		}
+	}
+}
+
 func (p *rowParser) parse(line string) error {
 	if cells, want := strings.Count(line, ",")+1, p.measured()+p.acted(); cells != want {
 		return errors.New("the line has " + strconv.Itoa(cells) + " cells, not " + strconv.Itoa(want))
@@ -233,7 +277,11 @@ func (p *rowParser) parse(line string) error {
 		r.Seq = &p.seq
 	}
 	r.Time = p.number(false)
-	r.State, r.Disturbance, r.Setpoint = numbers(p.counts[0], true), numbers(p.counts[1], true), numbers(p.counts[2], true)
+	r.State = numbers(p.counts[0], p.estimated == nil)
+	r.Disturbance, r.Setpoint = numbers(p.counts[1], true), numbers(p.counts[2], true)
+	if p.estimated != nil {
+		p.estimates()
+	}
 	acted := !strings.HasPrefix(p.rest, ",")
 	if r.Action = numbers(p.counts[3], acted); !acted {
 		r.Action = nil

@@ -31,12 +31,13 @@ type Variable struct {
 	Range      []float64 // what is possible or, for an action, what wary may choose; may be nil
 	Angle      bool
 	StuckAfter *int
+	Sparse     bool // many rows may have no reading, so it is judged from one reading to the next
 }
 
 // Variables lists a problem's states, actions and disturbances.
 func Variables(p *problem.Problem) (vars []Variable) {
 	for _, s := range p.States {
-		vars = append(vars, Variable{State, s.Name, s.Range, s.Angle, s.StuckAfter})
+		vars = append(vars, Variable{State, s.Name, s.Range, s.Angle, s.StuckAfter, s.Estimated()})
 	}
 	for _, a := range p.Actions {
 		if len(a.Values) > 0 {
@@ -45,7 +46,7 @@ func Variables(p *problem.Problem) (vars []Variable) {
 		vars = append(vars, Variable{Role: Action, Name: a.Name, Range: a.Range})
 	}
 	for _, d := range p.Disturbances {
-		vars = append(vars, Variable{Disturbance, d.Name, d.Range, false, d.StuckAfter})
+		vars = append(vars, Variable{Disturbance, d.Name, d.Range, false, d.StuckAfter, false})
 	}
 	return vars
 }
@@ -101,7 +102,7 @@ func (s *Screen) Read(row []float64, periods int, expected []Expectation) {
 	}
 	for i := range s.sensors {
 		if c := &s.sensors[i]; c.Role == State {
-			if context.modelled = len(expected) > 0; context.modelled {
+			if context.modelled = len(expected) > 0 && !c.Sparse; context.modelled {
 				context.Expectation = expected[i]
 			}
 			c.read(row[i], context)
@@ -131,7 +132,7 @@ func (s *Screen) Study(d *series.Data) {
 	for e := range d.Episodes {
 		s.Restart()
 		for t := range d.Steps(e) {
-			copy(row[copy(row, d.State(e, t)):], d.Input(e, t))
+			copy(row[copy(row, d.Reading(e, t)):], d.Input(e, t))
 			s.Read(row, 1, nil)
 		}
 	}

@@ -49,7 +49,11 @@ func (c *sensor) restart() {
 
 func (c *sensor) read(v float64, by cue) {
 	c.verdict, c.surprise, c.pushed = Verdict{}, 0, false
-	c.age += by.periods
+	if !c.Sparse {
+		c.age += by.periods
+	} else if !math.IsNaN(v) {
+		c.age++
+	}
 	if math.IsNaN(v) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 // tables reads the rows of each table that the message has. It returns nil if it
 // has none.
 func (r *reader) tables(g group, specs []problem.Table) [][][]float64 {
-	given := variables(r, g, func(raw json.RawMessage) (json.RawMessage, error) { return raw, nil }, nil)
+	given := variables(r, g, alike(func(raw json.RawMessage) (json.RawMessage, error) { return raw, nil }), nil)
 	if given == nil {
 		return nil
 	}

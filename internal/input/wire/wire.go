@@ -16,6 +16,7 @@ import (
 // An Observation has the fields of a plant.Observation, and converts to one.
 type Observation struct {
 	State       []float64
+	Age         []int
 	Disturbance [][]float64
 	Setpoint    [][]float64
 	Table       [][][]float64
@@ -37,7 +38,9 @@ type Decoder struct {
 
 	state, disturbance, setpoint, table, applied group
 
+	states []problem.State
 	tables []problem.Table
+	step   float64
 }
 
 var keys = []string{"state", "disturbance", "setpoint", "table", "applied", "reward", "time", "seq", "first", "terminated", "truncated", "plan"}
@@ -53,16 +56,16 @@ func (g *group) add(name string, required bool) {
 	g.names, g.required = append(g.names, name), append(g.required, required)
 }
 
-// NewDecoder returns a strict decoder. It requires every state, and every
-// disturbance for which the problem has no value or schedule.
+// NewDecoder returns a strict decoder. It requires every state that is always
+// measured, and every disturbance for which the problem has no value or schedule.
 func NewDecoder(p *problem.Problem) *Decoder {
 	d := &Decoder{
 		state: group{key: "state"}, disturbance: group{key: "disturbance"},
 		setpoint: group{key: "setpoint"}, applied: group{key: "applied"},
-		table: group{key: "table"}, tables: p.Tables,
+		table: group{key: "table"}, states: p.States, tables: p.Tables, step: p.Step,
 	}
 	for _, s := range p.States {
-		d.state.add(s.Name, true)
+		d.state.add(s.Name, !s.Estimated())
 	}
 	for _, s := range p.Disturbances {
 		_, known := s.At(0)
@@ -81,8 +84,8 @@ func NewDecoder(p *problem.Problem) *Decoder {
 }
 
 // Decode reads a message into new slices, in the problem's order. A key that is
-// null counts as left out, but a variable may not be null. Errors are
-// [bad.Input] and name the field. The caller limits the size of line.
+// null counts as left out, but only a state that is not always measured may be null.
+// Errors are [bad.Input] and name the field. The caller limits the size of line.
 func (d *Decoder) Decode(line []byte) (Observation, error) {
 	fields, err := parse(line)
 	if err != nil {
@@ -91,19 +94,22 @@ func (d *Decoder) Decode(line []byte) (Observation, error) {
 	r := reader{fields: fields, lenient: d.Lenient}
 	r.refuseUnknown(fields, keys, "")
 	maps.DeleteFunc(fields, func(_ string, raw json.RawMessage) bool { return string(raw) == "null" })
+	seq, time := optional(&r, "seq", integer), optional(&r, "time", number)
+	state, age := r.states(d, seq, time)
 	m := Observation{
-		State:       variables(&r, d.state, number, 0),
-		Disturbance: variables(&r, d.disturbance, list, nil),
-		Setpoint:    variables(&r, d.setpoint, list, nil),
+		State:       state,
+		Age:         age,
+		Time:        time,
+		Seq:         seq,
+		Disturbance: variables(&r, d.disturbance, alike(list), nil),
+		Setpoint:    variables(&r, d.setpoint, alike(list), nil),
 		Table:       r.tables(d.table, d.tables),
-		Applied:     variables(&r, d.applied, number, math.NaN()),
+		Applied:     variables(&r, d.applied, alike(number), math.NaN()),
 		Reward:      optional(&r, "reward", number),
-		Time:        optional(&r, "time", number),
 		First:       r.flag("first"),
 		Terminated:  r.flag("terminated"),
 		Truncated:   r.flag("truncated"),
 		Plan:        r.flag("plan"),
-		Seq:         optional(&r, "seq", integer),
 	}
 	if r.err != nil {
 		return Observation{}, r.err
@@ -135,7 +141,7 @@ func (r *reader) refuseUnknown(o object, known []string, prefix string) {
 
 // variables reads a group, with absent in place of an optional variable that
 // is left out. It returns nil if the whole group is.
-func variables[T any](r *reader, g group, read func(json.RawMessage) (T, error), absent T) []T {
+func variables[T any](r *reader, g group, read func(i int, raw json.RawMessage) (T, error), absent T) []T {
 	var given object
 	raw, ok := r.fields[g.key]
 	switch {
@@ -150,7 +156,7 @@ func variables[T any](r *reader, g group, read func(json.RawMessage) (T, error),
 		values[i] = absent
 		if raw, ok := given[name]; ok {
 			var err error
-			if values[i], err = read(raw); err != nil {
+			if values[i], err = read(i, raw); err != nil {
 				r.fail("%s.%s %v", g.key, name, err)
 			}
 		} else if g.required[i] && r.err == nil {
@@ -158,6 +164,11 @@ func variables[T any](r *reader, g group, read func(json.RawMessage) (T, error),
 		}
 	}
 	return values
+}
+
+// alike reads each variable of a group in the same way.
+func alike[T any](read func(json.RawMessage) (T, error)) func(int, json.RawMessage) (T, error) {
+	return func(_ int, raw json.RawMessage) (T, error) { return read(raw) }
 }
 
 func optional[T any](r *reader, key string, read func(json.RawMessage) (T, error)) *T {
