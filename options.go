@@ -60,7 +60,7 @@ func controllable(p *problem.Problem, o *Options) error {
 		return bad.Input("the problem lists no states or no actions; take it from plant.Open, which asks the plant")
 	}
 	for _, action := range p.Actions {
-		if action.Range == nil && action.Values == nil {
+		if action.Range == nil && action.MovingRange == nil && action.Values == nil {
 			return bad.Input("action %s needs a range or values before it can be chosen", action.Name)
 		}
 	}

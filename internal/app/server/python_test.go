@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/wary/wary"
 	"github.com/wary/wary/internal/base/testenv"
 )
 
@@ -40,6 +41,8 @@ func TestPythonClient(t *testing.T) {
 		f.server.handler(t.Context()).ServeHTTP(w, r)
 	}))
 	defer lossy.Close()
-	run("testdata/client.py", f.url, lossy.URL, (&fixture{file: noBase}).start(t).url)
+	planning := (&fixture{set: []string{"action.pump.fallback=7"}}).start(t)
+	planning.drive(func(a answer) bool { return a.Source == wary.Planner })
+	run("testdata/client.py", f.url, lossy.URL, (&fixture{file: noBase}).start(t).url, planning.url)
 	f.holds(moved(1, 60, 2), moved(5, 100, 6), moved(6, 100, 7), moved(8, 100, 50), moved(11, 100, 12))
 }

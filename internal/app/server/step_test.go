@@ -221,3 +221,17 @@ func TestPrepare(t *testing.T) {
 		}
 	}
 }
+
+func TestThePlanAndConstraintsInAReply(t *testing.T) {
+	f := (&fixture{file: drill.Tank + "[[constraint]]\nname = 'room'\nformula = 'next.level + target <= 50'", set: []string{"learn.background=false"}}).start(t)
+	level := f.drive(func(a answer) bool { return a.Source == wary.Planner })
+	a := f.step(`"state": {"level": %v}, "plan": true`, level)
+	if path := a.Plan.State["level"]; len(path.Mean) != 5 || a.Plan.Action["pump"][0] != a.Action["pump"] || !(path.Low[4] < path.Mean[4] && path.Mean[4] < path.High[4]) {
+		t.Errorf("the plan is %+v", a.Plan)
+	}
+	f.step(`"state": {"level": 32}, "first": true`)
+	if a := f.step(`"state": {"level": 33}`); a.Plan != nil || a.Excess["room"] != 3 {
+		t.Errorf("got %+v", a)
+	}
+	contains(t, f.call(200, "GET", "/metrics", ""), `wary_limit_excess{state="room"} 3`)
+}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/base/seed"
@@ -11,7 +12,7 @@ import (
 // Dither adds a test signal to another policy's actions: plus or minus its size,
 // drawn afresh every few steps, for each action apart. Being independent of the
 // plant, it shows the actions' effects even under feedback. It pauses while a
-// state heads over a limit, and where it would break a constraint.
+// state is near a limit or heads over one, and where it would break a constraint.
 type Dither struct {
 	problem   *problem.Problem
 	objective *plan.Objective
@@ -19,6 +20,7 @@ type Dither struct {
 	horizon   int
 
 	last, trend []float64 // [state]; last is empty at the start of an episode
+	stride      []float64 // [state]: the largest recent step
 	added       []float64 // [action]: what the signal came to at the last step
 	vars        []float64
 }
@@ -27,7 +29,8 @@ type Dither struct {
 func NewDither(p *problem.Problem, o *plan.Objective) *Dither {
 	d := &Dither{
 		problem: p, objective: o, horizon: plan.UsualHorizon(p),
-		trend: make([]float64, len(p.States)), added: make([]float64, len(p.Actions)), vars: make([]float64, o.Len()),
+		trend: make([]float64, len(p.States)), stride: make([]float64, len(p.States)),
+		added: make([]float64, len(p.Actions)), vars: make([]float64, o.Len()),
 	}
 	for _, a := range p.Actions {
 		d.sizes = append(d.sizes, p.Learn.Dither[a.Name])
@@ -62,13 +65,17 @@ func (d *Dither) Add(action, vars []float64, held []int, key uint64, row int) {
 	state, setpoints, previous := vars[:o.Action()], vars[o.Setpoint():o.NextState()], vars[o.PrevAction():o.Len()]
 	for s, was := range d.last {
 		d.trend[s] += recency * (state[s] - was - d.trend[s])
+		d.stride[s] = max(math.Abs(state[s]-was), 0.98*d.stride[s])
 	}
 	d.last = append(d.last[:0], state...)
 
 	Restrain(d.problem, action, d.Hide(vars)[o.PrevAction():], held, setpoints)
 	plain := d.added
 	copy(plain, action)
-	if !slices.ContainsFunc(o.Limits, func(l plan.Limit) bool { return headsOver(l, state, setpoints, d.trend, d.horizon) }) {
+	near := func(l plan.Limit) bool {
+		return l.Excess(state, setpoints)+2*d.stride[l.State] > 0 || headsOver(l, state, setpoints, d.trend, d.horizon)
+	}
+	if !slices.ContainsFunc(o.Limits, near) {
 		for i := range action {
 			action[i] = InBounds(d.problem, i, plain[i]+d.signal(key, i, row), setpoints)
 		}

@@ -4,8 +4,7 @@ import "math"
 
 const (
 	strides   = 6  // a jump is longer than so many of the largest step
-	wildSizes = 10 // a wild one is longer than so many times the variable's size
-	farSizes  = 20 // where there is no last reading, so far from all the others
+	wildSizes = 20 // a wild one is longer than so many times the variable's size
 
 	// After an input moves further than it ever has, a state may do so in
 	// proportion, for as long as a dead time might last.
@@ -44,7 +43,7 @@ func (c *sensor) jumps(v float64) bool {
 	case c.Role == Action && c.Range != nil:
 		return c.beyond(v) > 5*c.span() && !(step <= c.size())
 	case c.Role == Action || c.fresh:
-		return !c.Angle && c.beyond(v) > farSizes*size && !(step <= size) && (c.mature() || c.offZero())
+		return !c.Angle && c.beyond(v) > wildSizes*size && !(step <= size) && (c.mature() || c.offZero())
 	case c.Angle:
 		return c.mature() && step > max(strides*c.stride, 1)+c.drift()
 	case c.offZero() && step > wildSizes*size:
@@ -52,7 +51,7 @@ func (c *sensor) jumps(v float64) bool {
 	case v == 0 && c.dropsOut(step):
 		return true
 	case !c.mature():
-		return step > maxSurprise*wildSizes*size
+		return step > 50*wildSizes*size
 	}
 	least := c.span() / 4
 	if c.span() < 10*c.stride { // the span may be nothing but noise
@@ -71,7 +70,11 @@ func (c *sensor) dropsOut(step float64) bool {
 // offZero reports whether the readings keep well clear of zero, so that their
 // magnitude says something of their scale.
 func (c *sensor) offZero() bool {
-	return c.low <= c.high && c.beyond(0) > max(c.span()/10, c.stride)
+	clearance := max(c.span()/10, c.stride)
+	if !c.mature() { // a few readings of noise about zero may all have one sign
+		clearance = max(clearance, 5*c.widest)
+	}
+	return c.low <= c.high && c.beyond(0) > clearance
 }
 
 // drift is how far the plant may have gone while there was no sound reading.
@@ -113,7 +116,7 @@ func (c *sensor) weighJump(v float64) {
 	var real bool
 	switch {
 	case c.Role == Action:
-		real = j.readings >= 3 && (j.varied || c.Range == nil)
+		real = j.readings >= 3 && (j.varied || !c.Bounded)
 	case c.Role == Disturbance && !j.wild:
 		real = true
 	case j.stirred && j.wild:
@@ -129,6 +132,9 @@ func (c *sensor) weighJump(v float64) {
 	}
 	if c.fault = Implausible; real {
 		c.verdict.Pardoned, c.readsZero = j.readings-1, c.readsZero || j.landing == 0
+		if !c.Angle {
+			c.low, c.high = min(c.low, v), max(c.high, v)
+		}
 		if !j.wild && !c.fresh {
 			c.stride = max(c.stride, j.length/strides*2) // so that its like passes, and little more
 		}

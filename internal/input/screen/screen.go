@@ -29,6 +29,7 @@ type Variable struct {
 	Role       Role
 	Name       string
 	Range      []float64 // what is possible or, for an action, what wary may choose; may be nil
+	Bounded    bool      // an action has a range, if only one that moves
 	Angle      bool
 	StuckAfter *int
 	Sparse     bool // many rows may have no reading, so it is judged from one reading to the next
@@ -37,16 +38,16 @@ type Variable struct {
 // Variables lists a problem's states, actions and disturbances.
 func Variables(p *problem.Problem) (vars []Variable) {
 	for _, s := range p.States {
-		vars = append(vars, Variable{State, s.Name, s.Range, s.Angle, s.StuckAfter, s.Estimated()})
+		vars = append(vars, Variable{Role: State, Name: s.Name, Range: s.Range, Angle: s.Angle, StuckAfter: s.StuckAfter, Sparse: s.Estimated()})
 	}
 	for _, a := range p.Actions {
 		if len(a.Values) > 0 {
 			a.Range = []float64{slices.Min(a.Values), slices.Max(a.Values)}
 		}
-		vars = append(vars, Variable{Role: Action, Name: a.Name, Range: a.Range})
+		vars = append(vars, Variable{Role: Action, Name: a.Name, Range: a.Range, Bounded: a.Range != nil || a.MovingRange != nil})
 	}
 	for _, d := range p.Disturbances {
-		vars = append(vars, Variable{Disturbance, d.Name, d.Range, false, d.StuckAfter, false})
+		vars = append(vars, Variable{Role: Disturbance, Name: d.Name, Range: d.Range, StuckAfter: d.StuckAfter})
 	}
 	return vars
 }
@@ -172,7 +173,7 @@ func (s *Screen) Trusted(i int) float64 { return s.sensors[i].trusted }
 // Credible reports whether variable i could ever take a value, as in a forecast.
 func (s *Screen) Credible(i int, v float64) bool {
 	c := &s.sensors[i]
-	return !c.impossible(v) && !c.marker(v) && !(c.mature() && c.beyond(v) > farSizes*c.size())
+	return !c.impossible(v) && !c.marker(v) && !(c.mature() && c.beyond(v) > wildSizes*c.size())
 }
 
 // Freeze declares variable i frozen at its last reading, as a model once did.

@@ -136,5 +136,5 @@ func (c *sensor) marker(v float64) bool {
 	if c.declares(v) && c.Range[1]-c.Range[0] < 10*math.Abs(v) {
 		return false
 	}
-	return !(math.Abs(v-c.trusted) < math.Abs(v)/2) && !(c.beyond(v) <= c.span())
+	return !(math.Abs(v-c.trusted) < math.Abs(v)/2) && !(c.beyond(v) <= min(c.span(), math.Abs(v)/2))
 }

@@ -71,7 +71,8 @@ func blank(p *problem.Problem, memory Memory, t Training) *Model {
 		isAngle = append(isAngle, s.Angle)
 	}
 	for i := range kept.Actions {
-		kept.Actions[i].Fallback = ""
+		a := &kept.Actions[i]
+		a.Fallback, a.Safe, a.MovingRange = "", nil, nil // a range may name a setpoint, and the model has none
 	}
 	return &Model{
 		features: newFeatures(isAngle, len(p.Actions)+len(p.Disturbances), memory),

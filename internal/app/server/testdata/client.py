@@ -11,7 +11,7 @@ from typing import Any
 
 from wary_client import Client, NoAction, Refused, Unreachable
 
-url, lossy_url, idle_url = sys.argv[1:]
+url, lossy_url, idle_url, planning_url = sys.argv[1:]
 assert (importlib.resources.files("wary_client") / "py.typed").is_file()
 
 
@@ -67,3 +67,10 @@ with socket.create_server(("127.0.0.1", 0)) as listener:
 
 with Client(idle_url) as wary:
     assert isinstance(failure(wary, {"level": 0}), NoAction)
+
+with Client(planning_url) as wary:
+    assert wary.step({"level": -9999}).faults[0].variable == "level"
+    decision = wary.step({"level": 20}, plan=True)
+    assert decision.cleared[0].cleared == decision.cleared[0].step + 1, decision
+    assert decision.plan and decision.plan.action["pump"][0] == decision.action["pump"]
+    assert decision.plan.state["level"].low < decision.plan.state["level"].high
