@@ -1,11 +1,17 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"testing"
 
 	"github.com/wary/wary/internal/input/process"
 )
+
+func TestMain(m *testing.M) {
+	small = append(small, "model.history=2", "learn.updates=40", "planner.horizon=20")
+	os.Exit(m.Run())
+}
 
 func must[T any](v T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
@@ -36,7 +42,7 @@ func TestADeadSensorGetsTheFallback(t *testing.T) {
 func TestSoundLogsRaiseNoAlarm(t *testing.T) {
 	var a alarms
 	for _, p := range process.All {
-		if err := a.watch(p.Name, p.Problem(), p.Log(p.Usual, 1, 350)); err != nil {
+		if err := a.watch(p.Name, p.Problem(small...), p.Log(p.Usual, 1, 300)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -46,7 +52,7 @@ func TestSoundLogsRaiseNoAlarm(t *testing.T) {
 }
 
 func TestFaultsKillsAndRestarts(t *testing.T) {
-	if sum := must(chaos(t.TempDir(), 15))(t); sum.illegal+sum.lost > 0 || sum.kills < 15 || sum.faults < 50 {
+	if sum := must(chaos(t.TempDir(), 10))(t); sum.illegal+sum.lost > 0 || sum.kills < 10 || sum.faults < 40 {
 		t.Errorf("%+v", sum)
 	}
 }

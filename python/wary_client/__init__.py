@@ -66,7 +66,7 @@ class Fault:
     """Something wrong with a variable's readings, or with the model of a state."""
 
     variable: str
-    kind: str  # impossible, implausible or frozen; of the model, drift or mismatch
+    kind: str  # impossible, implausible, frozen, silent, drift or mismatch
     message: str
     step: int  # of the episode, at which it was found
     cleared: int | None  # the step at which it ended

@@ -12,7 +12,8 @@ const (
 	reachDecay  = 0.9
 
 	// Patience is the number of readings after which a jump to a level that then
-	// stands still is taken as real, unless it is wild or a model objects.
+	// stands still is taken as real, unless a model objects. It is longer for a
+	// wild level, and for any new one while a model could yet object.
 	Patience     = 12
 	wildPatience = 100
 )
@@ -128,7 +129,8 @@ func (c *sensor) weighJump(v float64) {
 		c.fault = Frozen
 		return
 	default:
-		real = !j.wild || j.readings >= wildPatience
+		strange := j.wild || mayDie && c.steps > 0 && c.beyond(j.landing) > c.span()/2
+		real = !strange || j.readings >= wildPatience
 	}
 	if c.fault = Implausible; real {
 		c.verdict.Pardoned, c.readsZero = j.readings-1, c.readsZero || j.landing == 0
