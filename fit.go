@@ -17,18 +17,14 @@ type fit struct {
 	options ensemble.Options
 	log     *slog.Logger
 
-	current *ensemble.Model // in use; nil if there is none
-	spoiled bool            // it learned from faulty readings, and is no place to start from
+	current *ensemble.Model // to go on from, and to judge by; may be nil
 	vet     bool            // the new model must show what the actions do
 }
 
 // run fits a model, going on from the current one, and judges it.
 func (f fit) run(ctx context.Context) outcome {
-	began, from := time.Now(), f.current
-	if f.spoiled {
-		from = nil
-	}
-	m, err := ensemble.Refit(ctx, f.problem, f.data, from, f.options)
+	began := time.Now()
+	m, err := ensemble.Refit(ctx, f.problem, f.data, f.current, f.options)
 	if err != nil {
 		return outcome{err: err}
 	}

@@ -180,8 +180,8 @@ func (l *learner) refit(ctx context.Context) error {
 
 // nextFit returns a fit of the data as it is now.
 func (l *learner) nextFit() fit {
-	f := fit{problem: l.problem, data: l.sound(), spoiled: l.spoiled, vet: l.vetting, log: l.journal.log}
-	if l.fitted != nil {
+	f := fit{problem: l.problem, data: l.sound(), vet: l.vetting, log: l.journal.log}
+	if l.fitted != nil && !l.spoiled {
 		f.current = l.fitted.ensemble
 	}
 	f.options = ensemble.Options{

@@ -35,8 +35,8 @@ type Episode struct {
 	Faults []Fault `json:"faults,omitempty"` // the first 20 that were in force at any step
 }
 
-// HighNovelty is twice as far out as the edge of the data. Beyond it, a plan rests on guesses.
-const HighNovelty = 2
+// HighNovelty is well past the edge of the data, at 1. Beyond it, a plan rests on guesses.
+const HighNovelty = 3
 
 const maxEpisodeFaults = 20
 
