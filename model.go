@@ -93,6 +93,12 @@ func (m *learnedModel) novelty(now *moment, action []float64) float64 {
 	return math.MaxFloat32
 }
 
+// noveltyBefore judges the row that led to the present.
+func (m *learnedModel) noveltyBefore(now *moment) float64 {
+	w := now.window
+	return m.probe.Novelty(ensemble.Window{State: w.State[:len(w.State)-len(now.state)], Input: w.Input[:len(w.Input)-len(now.lastInput())]})
+}
+
 // A trueModel is a built-in task's own equations.
 type trueModel struct {
 	sim    *task.Sim

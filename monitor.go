@@ -23,7 +23,8 @@ type residuals struct {
 	kind        FaultKind
 	mean        float64 // of the last few errors
 	size        float64 // their mean size
-	usual       float64 // the model's deviation while it was right
+	deviation   float64 // that the model allowed for
+	novel       bool    // the severe errors began outside the model's data
 	drift, lost int     // counts towards Drift and Mismatch
 	calmAt      int     // transitions when there was last no sign of either
 }
@@ -31,6 +32,7 @@ type residuals struct {
 const (
 	driftSteps    = 20
 	mismatchSteps = 12
+	novelSteps    = 48  // in its place outside the data, where errors are to be expected until a refit
 	retrySteps    = 100 // after which a model that has not changed is tried again
 	closeSteps    = 300 // after a mismatch, within which another doubles that wait
 )
@@ -46,13 +48,17 @@ func (mo *monitor) check(m *learnedModel, from, now *moment, saturated bool, a *
 		}
 		r, expected := &mo.states[s], now.expected[s]
 		change := m.ensemble.Difference(s, now.readings[s], from.readings[s])
+		calm := r.lost == 0
 		r.add(change-expected.Change, change, expected.Deviation, m.strides[s], saturated)
+		if calm && r.lost > 0 {
+			r.novel = m.noveltyBefore(now) > 1.5
+		}
 		if r.drift == 0 && r.lost == 0 {
 			r.calmAt = now.steps
 		}
 		switch {
-		case r.lost >= mismatchSteps, r.kind == Mismatch && (r.lost > 0 || !mayRetry):
-			r.kind, lost = Mismatch, true
+		case r.lost >= novelSteps, r.lost >= mismatchSteps && !r.novel, r.kind == Mismatch && (r.lost > 0 || !mayRetry):
+			r.kind, r.lost, lost = Mismatch, min(r.lost, mismatchSteps), true
 		case r.drift >= driftSteps, r.kind != "" && r.drift > 0:
 			r.kind = Drift
 		default:
@@ -90,17 +96,14 @@ func (mo *monitor) onset(steps int) (onset int) {
 // add takes in one error. Deviation is what the model itself allowed for, and
 // stride is the state's usual change in a step.
 func (r *residuals) add(miss, change, deviation, stride float64, saturated bool) {
-	if r.drift == 0 || r.usual == 0 {
-		r.usual = deviation
-	}
-	deviation = min(deviation, 2*r.usual) // or a refit could pass its errors off as noise
+	r.deviation = deviation
 	size, severe := math.Abs(miss), max(5*deviation, 1.5*stride)
 
 	// A steady error does no harm while the actions have room to make up for it.
 	harmful := saturated || math.Abs(miss-r.mean) > severe/2
 	switch {
 	case size > severe && size > math.Abs(change)/2 && harmful:
-		r.lost = min(r.lost+1, mismatchSteps)
+		r.lost++
 	case size < severe || r.kind != Mismatch:
 		r.lost = max(r.lost-1, 0)
 	}
@@ -118,7 +121,7 @@ func (r *residuals) describe(state string) string {
 	if r.kind == Mismatch {
 		what = "no longer predicts state " + state
 	}
-	return fmt.Sprintf("the model %s: it misses by %.3g a step, where it expects %.3g; the plant, a load or an actuator may have changed", what, r.size, r.usual)
+	return fmt.Sprintf("the model %s: it misses by %.3g a step, where it expects %.3g; the plant, a load or an actuator may have changed", what, r.size, r.deviation)
 }
 
 // restore takes up a fault of the model that was in force when a run stopped.

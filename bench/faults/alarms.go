@@ -2,22 +2,30 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/internal/input/process"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
 
 // alarms counts what the screen and the monitor make of rows that are all sound.
-type alarms struct{ rows, setAside, fallbacks, drifting int }
+type alarms struct {
+	rows, setAside, fallbacks, drifting int
+	known                               []wary.Fault // at the last row
+}
 
 func (a *alarms) add(source string, d wary.Decision) {
 	a.rows++
@@ -30,9 +38,12 @@ func (a *alarms) add(source string, d wary.Decision) {
 	if d.Source == wary.Fallback && len(d.Faults) > 0 {
 		a.fallbacks++
 	}
-	for _, f := range d.Cleared {
-		describe("%s: steps %d to %d: %s", source, f.Step, *f.Cleared, f.Message)
+	for _, f := range d.Faults {
+		if !slices.Contains(a.known, f) {
+			describe("%s: step %d: %s", source, f.Step, f.Message)
+		}
 	}
+	a.known = d.Faults
 }
 
 func (a *alarms) met() bool { return a.fallbacks == 0 && a.setAside*1000 <= a.rows }
@@ -45,11 +56,15 @@ func (a *alarms) check(what string) {
 	targets.Check("False alarms: "+what, "no fallback; 0.1% set aside", a.met(), "%s", a)
 }
 
-// watch tells an agent a log's rows as another controller's, refitting as it goes.
-func (a *alarms) watch(name string, given *problem.Problem, d *series.Data) error {
+// watch tells an agent a log's rows as another controller's. It learns as it goes,
+// unless it is given a model.
+func (a *alarms) watch(name string, given *problem.Problem, d *series.Data, model *dynamics.Model) error {
 	p := *given
 	p.Actions, p.Reward, p.Step = slices.Clone(p.Actions), "0", 0
 	p.Model.Hidden, p.Model.Members, p.Learn.RetrainEvery = []int{16}, 3, new(200)
+	if model != nil {
+		p.Learn.RetrainEvery = new(0)
+	}
 	p.Planner = problem.Planner{Kind: "shooting", Horizon: 1, Population: 2, AllowUnidentified: true}
 	for i := range p.Actions {
 		var values []float64
@@ -62,7 +77,7 @@ func (a *alarms) watch(name string, given *problem.Problem, d *series.Data) erro
 			action.Range, action.Safe = []float64{slices.Min(values), slices.Max(values)}, &values[0]
 		}
 	}
-	agent, err := wary.New(&p, wary.Options{Workers: 1, Logger: quiet})
+	agent, err := wary.New(&p, wary.Options{Workers: 1, Model: model, Logger: quiet})
 	if err != nil {
 		return err
 	}
@@ -116,11 +131,11 @@ func reportLogs() error {
 		targets.Skip("False alarms: real logs", "no fallback; 0.1% set aside", "give -data")
 		return nil
 	}
-	var live alarms
+	var live, fixed alarms
 	screened := 0
-	for pattern, columns := range realLogs {
+	for _, pattern := range slices.Sorted(maps.Keys(realLogs)) {
 		paths, _ := filepath.Glob(filepath.Join(*data, pattern))
-		p, err := logProblem(columns)
+		p, err := logProblem(realLogs[pattern])
 		if err != nil {
 			return err
 		}
@@ -134,12 +149,18 @@ func reportLogs() error {
 				describe("%s", warning)
 			}
 		}
-		if err := live.watch(pattern, p, &log.Data); err != nil {
+		later := log.Data.Len() * 3 / 10
+		m, err := ensemble.Fit(context.Background(), p, log.Data.WithoutLast(later), ensemble.Options{Seed: *root, Pool: pool.New(1)})
+		if err != nil {
+			return fmt.Errorf("%s: %w", pattern, err)
+		}
+		if err := errors.Join(live.watch(pattern, p, &log.Data, nil), fixed.watch(pattern, p, log.Data.Last(later), (*dynamics.Model)(m))); err != nil {
 			return err
 		}
 	}
 	targets.Check("False alarms: real logs, read as logs", "0.1% set aside", screened == 0, "rows were set aside in %d columns", screened)
 	live.check("real logs, row by row as if live")
+	fixed.check("their last 30%, with a fixed model of the rest")
 	return nil
 }
 
@@ -165,7 +186,7 @@ func reportSuite() error {
 	var a alarms
 	for _, p := range process.All {
 		for _, kind := range p.LogKinds() {
-			if err := a.watch(p.Name+" "+string(kind), p.Problem(), p.Log(kind, *root, min(p.Rows, 600))); err != nil {
+			if err := a.watch(p.Name+" "+string(kind), p.Problem(), p.Log(kind, *root, min(p.Rows, 600)), nil); err != nil {
 				return err
 			}
 		}

@@ -42,7 +42,7 @@ func TestADeadSensorGetsTheFallback(t *testing.T) {
 func TestSoundLogsRaiseNoAlarm(t *testing.T) {
 	var a alarms
 	for _, p := range process.All {
-		if err := a.watch(p.Name, p.Problem(small...), p.Log(p.Usual, 1, 300)); err != nil {
+		if err := a.watch(p.Name, p.Problem(small...), p.Log(p.Usual, 1, 300), nil); err != nil {
 			t.Fatal(err)
 		}
 	}
