@@ -199,8 +199,8 @@ func TestAChangeOfGain(t *testing.T) {
 	v = newOven(t)
 	v.run(150, nil)
 	v.heat = func(q float64) float64 { return 100 - q }
-	if all := v.run(30, nil); firstFallback(all) < 0 || all[29].Faults[0].Kind != wary.Mismatch {
-		t.Errorf("after the gain flipped: %+v", all[29])
+	if all := v.run(15, nil); firstFallback(all) < 0 || all[14].Faults[0].Kind != wary.Mismatch {
+		t.Errorf("after the gain flipped: %+v", all[14])
 	}
 	v.run(300, nil)
 	v.tracks()

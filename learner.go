@@ -3,6 +3,7 @@ package wary
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -217,6 +218,9 @@ func (l *learner) finish(done outcome) error {
 
 // adopt takes a newly fitted model, and saves it.
 func (l *learner) adopt(m *ensemble.Model, finding string) error {
+	if at := m.Training().ChangedAt; at > 0 && l.latest != nil && at != l.latest.Training().ChangedAt {
+		l.journal.warn(fmt.Sprintf("the plant's gain changed after transition %d of the run, so the model now learns from the rows since then", at))
+	}
 	if l.take(m, finding); finding == "" {
 		l.Fits++
 	}

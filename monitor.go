@@ -25,14 +25,13 @@ type residuals struct {
 	size        float64 // their mean size
 	deviation   float64 // that the model allowed for
 	novel       bool    // the severe errors began outside the model's data
-	drift, lost int     // counts towards Drift and Mismatch
+	drift, lost float64 // evidence of Drift and of Mismatch, in steps
 	calmAt      int     // transitions when there was last no sign of either
 }
 
 const (
 	driftSteps    = 20
 	mismatchSteps = 12
-	novelSteps    = 48  // in its place outside the data, where errors are to be expected until a refit
 	retrySteps    = 100 // after which a model that has not changed is tried again
 	closeSteps    = 300 // after a mismatch, within which another doubles that wait
 )
@@ -48,17 +47,16 @@ func (mo *monitor) check(m *learnedModel, from, now *moment, saturated bool, a *
 		}
 		r, expected := &mo.states[s], now.expected[s]
 		change := m.ensemble.Difference(s, now.readings[s], from.readings[s])
-		calm := r.lost == 0
-		r.add(change-expected.Change, change, expected.Deviation, m.strides[s], saturated)
-		if calm && r.lost > 0 {
-			r.novel = m.noveltyBefore(now) > 1.5
+		if r.lost == 0 && math.Abs(change-expected.Change) > severe(expected.Deviation, m.strides[s]) {
+			r.novel = m.noveltyBefore(now) > 2
 		}
+		r.add(change-expected.Change, change, expected.Deviation, m.strides[s], saturated)
 		if r.drift == 0 && r.lost == 0 {
 			r.calmAt = now.steps
 		}
 		switch {
-		case r.lost >= novelSteps, r.lost >= mismatchSteps && !r.novel, r.kind == Mismatch && (r.lost > 0 || !mayRetry):
-			r.kind, r.lost, lost = Mismatch, min(r.lost, mismatchSteps), true
+		case r.lost >= mismatchSteps, r.kind == Mismatch && (r.lost > 0 || !mayRetry):
+			r.kind, lost = Mismatch, true
 		case r.drift >= driftSteps, r.kind != "" && r.drift > 0:
 			r.kind = Drift
 		default:
@@ -86,25 +84,34 @@ func (mo *monitor) begin(m model, steps int) {
 // began, or 0 if there are none.
 func (mo *monitor) onset(steps int) (onset int) {
 	for _, r := range mo.states {
-		if r.lost >= mismatchSteps/4 {
+		if r.lost >= 2 {
 			onset = max(onset, r.calmAt, steps-2*driftSteps, 1)
 		}
 	}
 	return onset
 }
 
+// severe returns the least error that counts towards a mismatch.
+func severe(deviation, stride float64) float64 { return max(5*deviation, 1.5*stride) }
+
 // add takes in one error. Deviation is what the model itself allowed for, and
 // stride is the state's usual change in a step.
 func (r *residuals) add(miss, change, deviation, stride float64, saturated bool) {
 	r.deviation = deviation
-	size, severe := math.Abs(miss), max(5*deviation, 1.5*stride)
+	size, bound, weight := math.Abs(miss), severe(deviation, stride), 1.0
+	switch {
+	case size > max(10*deviation, 12*stride):
+		weight = 2
+	case r.novel: // errors are to be expected there, until a refit
+		weight = 0.25
+	}
 
 	// A steady error does no harm while the actions have room to make up for it.
-	harmful := saturated || math.Abs(miss-r.mean) > severe/2
+	harmful := saturated || math.Abs(miss-r.mean) > bound/2
 	switch {
-	case size > severe && size > math.Abs(change)/2 && harmful:
-		r.lost++
-	case size < severe || r.kind != Mismatch:
+	case size > bound && size > math.Abs(change)/2 && harmful:
+		r.lost = min(r.lost+weight, mismatchSteps)
+	case size < bound || r.kind != Mismatch:
 		r.lost = max(r.lost-1, 0)
 	}
 	if size > max(2.5*deviation, stride/4) {
