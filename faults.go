@@ -1,6 +1,7 @@
 package wary
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/wary/wary/internal/input/screen"
@@ -18,6 +19,8 @@ type Fault struct {
 	Step    int  `json:"step"`
 	Cleared *int `json:"cleared,omitempty"`
 }
+
+func (f *Fault) reason() string { return fmt.Sprintf("since step %d, %s", f.Step, f.Message) }
 
 // A FaultKind says what is wrong.
 type FaultKind string

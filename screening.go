@@ -131,12 +131,12 @@ func (ob *observer) veto(m *moment) string {
 			bridged = brief || !hasFallback
 		}
 		if !bridged || math.IsNaN(m.screen.Trusted(i)) {
-			return ob.faults.active[ob.faults.find(variable.Name, false)].Message
+			return ob.faults.active[ob.faults.find(variable.Name, false)].reason()
 		}
 	}
 	for _, f := range ob.faults.active {
 		if (f.Kind == Mismatch || f.Kind == Silent) && hasFallback && ob.problem.Planner.Kind != "base" {
-			return f.Message
+			return f.reason()
 		}
 	}
 	return ""
