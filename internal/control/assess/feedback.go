@@ -53,10 +53,16 @@ func (r *Report) underFeedback(m *ensemble.Model, d *series.Data, study *effect.
 	}
 	return func(k int) string {
 		const about = 1.25
-		if k > 0 && !slices.ContainsFunc(r.States, func(s State) bool { return s.RMSE.Ahead[k] > about*s.Linear.Ahead[k] }) {
-			return disagreements[k]
+		for i, s := range r.States {
+			bar := s.Linear.Ahead[k]
+			if k == 0 { // a controller may leave a state little spread but its sensor's noise
+				bar = Number(study.Linear.Residual(i))
+			}
+			if s.RMSE.Ahead[k] > about*bar {
+				return cmp.Or(disagreements[k], errorFault(k))
+			}
 		}
-		return cmp.Or(disagreements[k], errorFault(k))
+		return disagreements[k]
 	}
 }
 

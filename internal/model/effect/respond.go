@@ -28,6 +28,9 @@ func (l *Linear) Curve(action, state int) (response, deviation []float64) {
 	return response, deviation
 }
 
+// Residual returns the RMS error of the linear model's predictions of a state.
+func (l *Linear) Residual(state int) float64 { return l.residual[state] }
+
 // Rivals reports whether the linear model predicts a state about as well as a
 // model with some RMS error. If not, the plant is too far from linear for its
 // responses to count against that model's.
