@@ -53,11 +53,11 @@ func (m *Model) shrinkage(workers *pool.Pool, d *series.Data, starts []start) (m
 	actions, lead := len(m.problem.Actions), m.memory.longestDelay()
 	for _, ahead := range []int{lead + judged, lead + longRollout} {
 		long := slices.DeleteFunc(slices.Clone(starts), func(s start) bool { return int(s.end-s.t) < ahead })
+		if ahead > lead+judged && len(long) < 20*longRollout {
+			break // too few separate stretches
+		}
 		if long = atMost(long, 2000); len(long) < 2*m.width() {
-			if ahead == lead+judged {
-				return 1 // there is no telling
-			}
-			break
+			return 1 // there is no telling
 		}
 		held, heldStarts := m.supposing(d, long, ahead, func(input, first []float64) { copy(input[:actions], first) })
 		with, without := m.forecast(workers, d, long, ahead, 1), m.forecast(workers, held, heldStarts, ahead, 1)

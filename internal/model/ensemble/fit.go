@@ -80,7 +80,7 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 		return nil, err
 	}
 	shares := v.weigh(heldOutRivals)
-	misses := v.misses(heldOutRivals, shares)
+	misses := v.heldOutMisses(heldOutRivals, shares)
 	if slices.Max(shares) > 0 || o.Reward || o.Ending {
 		if err := v.conclude(second, rounds); err != nil {
 			return nil, err
@@ -99,7 +99,7 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 	if err := m.finish(o.Pool, d, all); err != nil {
 		return nil, err
 	}
-	m.calibrate(o.Pool, d, misses)
+	linear.calibrate(o, d, all, misses)
 	m.baseline = arx.Fit(d, m.isAngle)
 	progress(0, 1)(1)
 	return m, nil

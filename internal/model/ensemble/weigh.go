@@ -40,7 +40,7 @@ func (v *validator) weigh(rivals []*nn.Net) (shares []float32) {
 	// A network extrapolates worse than validation shows, so it must win by so much.
 	hurdle := 0.1
 	if v.ahead == 1 { // noise is most of a single step's error
-		hurdle = 0.03
+		hurdle = 0.015
 	}
 	nets := clones(v.members)
 	defer v.restore(nets)
