@@ -112,12 +112,19 @@ func (m *Model) surprises(d *series.Data, starts []start) []float64 {
 func (m *Model) after(change *gainChange) *Model {
 	changed := m.Subset(0, len(m.members))
 	changed.training, changed.members = m.training, clones(m.members)
+	for a, gain := range change.gain {
+		changed.substitute(a, gain, change.shift[a])
+	}
+	return changed
+}
+
+// substitute makes the members take a normalised action for gain times it, plus shift.
+func (m *Model) substitute(action int, gain, shift float64) {
 	for i, f := range m.list {
-		if a := f.variable - m.states; a >= 0 && a < len(change.gain) {
-			for _, net := range changed.members {
-				net.Substitute(i, float32(change.gain[a]), float32(change.shift[a]))
+		if f.variable == m.states+action {
+			for _, net := range m.members {
+				net.Substitute(i, float32(gain), float32(shift))
 			}
 		}
 	}
-	return changed
 }

@@ -1,12 +1,12 @@
 package ensemble
 
 import (
-	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/base/lsq"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/model/effect"
 )
 
 // Under a controller, later actions answer later disturbances. A rollout that is
@@ -17,14 +17,10 @@ import (
 // openLoop returns how many of the first starts are safe for rollouts: all, none,
 // or those before a controller took over.
 func (r regression) openLoop(workers *pool.Pool, d *series.Data, starts []start) int {
-	const most, harmless = 20_000, 0.05
+	const harmless = 0.05
 	m := r.linear(r.memory, 1)
 	m.traced = r.traced
 	r.solve(r.system, m.members...)
-	answered := func(starts []start) bool {
-		starts = atMost(starts, most)
-		return m.answers(d, starts, m.oneStepErrors(d, starts))
-	}
 	open := len(starts)
 	// Stretches double in length towards the past, so that a controller's first few rows show.
 	for to, length := len(starts), 50; to > 0; length *= 2 {
@@ -32,12 +28,12 @@ func (r regression) openLoop(workers *pool.Pool, d *series.Data, starts []start)
 		if from < length {
 			from = 0
 		}
-		if answered(starts[from:to]) {
+		if m.answered(d, starts[from:to]) {
 			open = from
 		}
 		to = from
 	}
-	if 2*open < len(starts) || open == len(starts) && answered(starts) {
+	if 2*open < len(starts) || open == len(starts) && m.answered(d, starts) {
 		open = 0
 	}
 	if open == 0 && m.shrinkage(workers, d, starts) < harmless {
@@ -83,43 +79,23 @@ func (m *Model) shrinkage(workers *pool.Pool, d *series.Data, starts []start) (m
 	return most
 }
 
-// answers reports whether some action's moves follow some state's surprises.
-func (m *Model) answers(d *series.Data, starts []start, surprises []float64) bool {
-	const latest, significant = 3, 4 // steps from a surprise to its answer; standard errors
-	actions := len(m.problem.Actions)
-	moves := make([][]float64, actions) // [action][start][lag]
-	for a := range moves {
-		moves[a] = make([]float64, len(starts)*latest)
-		var sizes []float64
-		for i, at := range starts {
-			input := d.Episodes[at.episode].Input[int(at.t)*d.Inputs+a:]
-			for lag := range min(latest, int(at.end-at.t)-1) {
-				move := (input[(lag+1)*d.Inputs] - input[lag*d.Inputs]) / m.norm.scale[m.states+a]
-				if moves[a][i*latest+lag] = move; lag == 0 && move != 0 {
-					sizes = append(sizes, math.Abs(move))
+// answered reports whether some action's moves follow some state's errors.
+func (m *Model) answered(d *series.Data, starts []start) bool {
+	starts = atMost(starts, 20_000)
+	errors, misses := m.oneStepErrors(d, starts), make([]float64, len(starts))
+	for s := range m.states {
+		for i := range misses {
+			misses[i] = errors[i*m.states+s]
+		}
+		for a := range m.problem.Actions {
+			if effect.Answers(misses, func(i, steps int) (float64, bool) {
+				if t := int(starts[i].t) + steps; t < int(starts[i].end) {
+					return d.Input(int(starts[i].episode), t)[a], true
 				}
+				return 0, false
+			}) {
+				return true
 			}
-		}
-		if len(sizes) > 0 { // the few great moves that follow a setpoint would drown the rest
-			bound := 3 * quantile(sizes, 0.5)
-			for i, move := range moves[a] {
-				moves[a][i] = min(max(move, -bound), bound)
-			}
-		}
-	}
-	sums, squares := make([]float64, actions*latest*m.states), make([]float64, actions*latest*m.states)
-	for a := range moves {
-		for i, move := range moves[a] {
-			for s, surprise := range surprises[i/latest*m.states:][:m.states] {
-				j := (a*latest+i%latest)*m.states + s
-				sums[j] += move * surprise
-				squares[j] += move * surprise * move * surprise
-			}
-		}
-	}
-	for j, sum := range sums {
-		if math.Abs(sum) > significant*math.Sqrt(squares[j]) {
-			return true
 		}
 	}
 	return false

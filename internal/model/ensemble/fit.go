@@ -93,9 +93,7 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 	for s := range m.states {
 		linear.diversify(s, o.Seed)
 	}
-	if err := linear.keepSigns(o.Pool, d, all); err != nil {
-		return nil, err
-	}
+	linear.keepSigns(o.Pool, d, all)
 	if err := m.finish(o.Pool, d, all); err != nil {
 		return nil, err
 	}

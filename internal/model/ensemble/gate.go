@@ -25,17 +25,19 @@ func (m *Model) Admit(current *Model, d *series.Data, fresh int) error {
 	)
 	d = m.Filled(d)
 	all := allStarts(d, 0)
-	cut := max(len(all)-fresh, 0)
-	kept, newest := all[min(current.obsolete(len(all)-fresh, current.training.AtStep), cut):cut], all[cut:]
+	cut, step := max(len(all)-fresh, 0), current.training.AtStep+fresh
+	kept, newest := all[min(current.obsolete(len(all), step), cut):cut], all[max(m.obsolete(len(all), step), cut):]
 	j := judge{candidate: m, current: current, data: d}
-	if j.loss(atMost(newest, rows), false) > tolerance {
+	several := []int{1, 3, 10, 5 + max(m.memory.longestDelay(), current.memory.longestDelay())}
+	if j.loss(atMost(newest, rows), several, true) > tolerance {
 		return errors.New("it predicts the newest rows worse")
 	}
-	if j.loss(current.mostMoved(d, kept, rows), false) <= tolerance {
+	if j.loss(current.mostMoved(d, kept, rows), several, false) <= tolerance {
 		return nil
 	}
 	newest = newest[max(len(newest)-rows, 0):]
-	if gain := -j.loss(newest, true); gain > tolerance && gain*float64(len(newest)*m.states) > plain && current.stirred(d, newest) {
+	gain := -j.loss(newest, []int{1}, false) // in one step, feedback favours neither
+	if gain > tolerance && gain*float64(len(newest)*m.states) > plain && current.stirred(d, newest) {
 		return nil
 	}
 	return errors.New("it predicts worse the earlier rows in which the actions moved, and the newest rows show no change in the plant")
@@ -47,14 +49,9 @@ type judge struct {
 }
 
 // loss returns the logarithm of the candidate's RMS error over the current
-// model's, averaged over the states and a few horizons. A test of movement looks
-// one step ahead, where feedback favours neither, and forgives a constant error.
-func (j judge) loss(starts []start, movement bool) float64 {
-	dead := max(j.candidate.memory.longestDelay(), j.current.memory.longestDelay())
-	horizons := []int{1, 3, 10, dead + 5}
-	if movement {
-		horizons = horizons[:1]
-	}
+// model's, averaged over the states and horizons. Unless it is strict it forgives
+// a constant error, which comes of a load and which the planner's offset removes.
+func (j judge) loss(starts []start, horizons []int, strict bool) float64 {
 	one, units := pool.New(1), j.current
 	squares := func(judged *Model) []float64 {
 		errors := make([]moments, len(horizons)*units.states)
@@ -69,7 +66,7 @@ func (j judge) loss(starts []start, movement bool) float64 {
 		squares := make([]float64, len(errors))
 		for i, e := range errors {
 			floor := errorFloor * float64(horizons[i/units.states])
-			if squares[i] = e.variance() + floor*floor; !movement {
+			if squares[i] = e.variance() + floor*floor; strict {
 				squares[i] += e.mean * e.mean
 			}
 		}

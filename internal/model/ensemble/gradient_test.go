@@ -1,7 +1,6 @@
 package ensemble
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -18,9 +17,8 @@ func TestRolloutGradient(t *testing.T) {
 	defer kernel.Use("go")()
 	const rollout, h = 4, 0.01
 	d := spin(1, 1, 9, 9, 9, 9) // some rollouts run off an episode's end
-	for _, history := range []int{1, 2, 4} {
-		p := rotor(t, "model.noise=none", "model.hidden=[5,4]", "learn.updates=1", fmt.Sprint("model.history=", history))
-		m := roughen(refit(t, p, d, nil, Options{}))
+	for _, memory := range memories {
+		m := untrained(t, d, memory, "model.noise=none", "model.hidden=[5,4]")
 		net := m.members[0]
 		l := m.newLearner(net, rand.New(rand.NewPCG(1, 0)), kernel.Lanes, rollout)
 		l.use(d, allStarts(d, 0))
@@ -60,7 +58,7 @@ func TestRolloutGradient(t *testing.T) {
 		rest.MulVec(each, &weights)
 		rest.SubVec(&rest, total)
 		if share := rest.Norm(2) / total.Norm(2); !(share < 5e-4) || mat.Min(&weights) <= 0 {
-			t.Errorf("history %d: weights of %.3g leave %.2g of the gradient unexplained", history, weights.RawVector().Data, share)
+			t.Errorf("%v: weights of %.3g leave %.2g of the gradient unexplained", memory, weights.RawVector().Data, share)
 		}
 	}
 }

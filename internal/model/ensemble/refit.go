@@ -105,9 +105,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 			linear.diversify(s, o.Seed)
 		}
 	}
-	if err := linear.keepSigns(o.Pool, d, all); err != nil {
-		return nil, err
-	}
+	linear.keepSigns(o.Pool, d, all)
 	if unchanged {
 		return m, m.finish(o.Pool, d, all)
 	}

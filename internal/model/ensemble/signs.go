@@ -1,17 +1,15 @@
 package ensemble
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
 )
 
-// settled is the number of steps, after any dead time, at which an effect counts as settled.
+// settled is the number of steps, after any dead time, in which an effect is taken to settle.
 const settled = 100
 
 // A sign is what an action's raises or lowers says of one state, with step tests
@@ -51,65 +49,98 @@ func (m *Model) signs(d *series.Data, all []start) (signs []sign) {
 	return signs
 }
 
-// settledEffects returns what each of a sign's tests does to the state, in spreads, in
-// the stated direction. It averages the second half of the test, so that a swing
-// does not decide.
-func (m *Model) settledEffects(workers *pool.Pool, s *sign) []float64 {
+// settledEffects returns what each of a sign's tests does to the state, in spreads,
+// in the stated direction. It averages all but the first quarter of a test, so that
+// a swing does not decide. A test ends early if it runs away towards the fence.
+func (m *Model) settledEffects(workers *pool.Pool, s sign) []float64 {
 	forecasts, effects := m.forecast(workers, s.tests, s.starts, s.steps, 1), make([]float64, len(s.starts)/2)
 	for i := range effects {
-		for k := s.steps - settled/2; k < s.steps; k++ {
-			j := k*m.states + s.state
-			effects[i] += s.direction * (forecasts[len(effects)+i].Mean[j] - forecasts[i].Mean[j]) / m.norm.scale[s.state] / (settled / 2)
+		lower, higher := forecasts[i].Mean, forecasts[len(effects)+i].Mean
+		end := 1
+		for end < s.steps && !m.astray(lower[end*m.states:]) && !m.astray(higher[end*m.states:]) {
+			end++
+		}
+		from, mean, last := min(s.steps-settled+end/4, end-1), 0.0, 0.0
+		for k := from; k < end; k++ {
+			last = s.direction * (higher[k*m.states+s.state] - lower[k*m.states+s.state]) / m.norm.scale[s.state]
+			mean += last / float64(end-from)
+		}
+		effects[i] = mean
+		if mean > 0 && last < -mean { // it is turning the other way
+			effects[i] = mean + last
 		}
 	}
 	return effects
 }
 
-// keepSigns makes every member keep the signs that the problem states. It moves a
-// member's linear path in the direction that the data minds least.
-func (r regression) keepSigns(workers *pool.Pool, d *series.Data, all []start) error {
-	const passes = 40
+func (m *Model) astray(state []float64) bool {
+	for s, v := range state[:m.states] {
+		if margin := (reach - 1) * m.Span(s); !m.isAngle[s] && (v < m.norm.low[s]-margin || v > m.norm.high[s]+margin) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepSigns makes every member keep the signs that the problem states. It first
+// moves a member as the data minds least. If that is not enough, the data refutes
+// the sign, and only the action's own weight moves. A member that still breaks it
+// is left with no effect of that action.
+func (r regression) keepSigns(workers *pool.Pool, d *series.Data, all []start) {
+	const rounding = 1e-4
 	signs := r.signs(d, all)
+	gentle, direct := 4*len(signs), 12*len(signs)
 	for member := range r.members {
-		for pass := 0; ; pass++ {
-			i := slices.IndexFunc(signs, func(s sign) bool { return !r.keeps(workers, member, &s, pass < passes) })
+		alone, fitted := r.alone(member), clones(r.members[member:member+1])
+		broken := func(s sign) bool { return floats.Min(alone.settledEffects(workers, s)) < -rounding }
+		for pass := range direct + len(signs) {
+			i := slices.IndexFunc(signs, broken)
 			if i < 0 {
 				break
 			}
-			if pass == passes {
-				action := r.problem.Actions[signs[i].action].Name
-				return bad.Input("no model fits both the data and the sign that action %s states for %s; check its raises and lowers",
-					action, r.problem.States[signs[i].state].Name)
+			if pass == gentle || pass == direct {
+				alone.restore(fitted)
+			}
+			if s := signs[i]; pass < direct {
+				alone.mend(workers, s, r.directions(s, pass < gentle))
+			} else {
+				alone.substitute(s.action, 0, 0)
 			}
 		}
 	}
-	return nil
 }
 
-// keeps reports whether a member keeps a sign. If not, it may take a Newton step
-// towards that.
-func (r regression) keeps(workers *pool.Pool, member int, s *sign, mend bool) bool {
-	const rounding = 1e-4
-	alone, net := r.alone(member), r.members[member]
-	effects := alone.settledEffects(workers, s)
-	worst := floats.MinIdx(effects)
-	if effects[worst] > -rounding || !mend {
-		return effects[worst] > -rounding
+// directions returns the ways in which a state's linear path may move to keep a
+// sign. The gentle ones are a standard deviation of its posterior each, so that
+// it moves as the data minds least. The other is the action's weight alone.
+func (r regression) directions(s sign, gentle bool) (all [][]float64) {
+	unit := make([]float64, 1+r.width())
+	if !gentle {
+		unit[1+r.inputAt+s.action] = 0.5
+		return [][]float64{unit}
 	}
-	// The slope along each independent direction of the posterior, in its standard deviations.
-	const probe = 0.05
-	doubt, saved := r.doubt(s.state), slices.Clone(net.W)
-	slopes, unit := make([]float64, 1+r.width()), make([]float64, 1+r.width())
-	for i := range slopes {
-		unit[i] = probe
-		shift(net, s.state, doubt.Deviation(unit), 1)
-		slopes[i], unit[i] = (alone.settledEffects(workers, s)[worst]-effects[worst])/probe, 0
+	doubt := r.doubt(s.state)
+	for i := range unit {
+		unit[i] = 1
+		all, unit[i] = append(all, doubt.Deviation(unit)), 0
+	}
+	return all
+}
+
+// mend moves a model of one member by a Newton step towards keeping a sign.
+func (m *Model) mend(workers *pool.Pool, s sign, directions [][]float64) {
+	const probe, longest = 0.05, 1
+	net, effects := m.members[0], m.settledEffects(workers, s)
+	worst, saved, slopes := floats.MinIdx(effects), slices.Clone(net.W), make([]float64, len(directions))
+	for i, direction := range directions {
+		shift(net, s.state, direction, probe)
+		slopes[i] = (m.settledEffects(workers, s)[worst] - effects[worst]) / probe
 		copy(net.W, saved)
 	}
-	// Aim as far inside as the effect was outside, or one standard deviation if that is less.
-	spread := floats.Norm(slopes, 2)
-	if distance := (min(-effects[worst], spread) - effects[worst]) / spread; distance < math.MaxFloat32 {
-		shift(net, s.state, doubt.Deviation(slopes), distance/spread)
+	// Aim as far inside as the effect was outside, but no further than a unit step takes it.
+	steepest := floats.Norm(slopes, 2)
+	distance := min((min(-effects[worst], steepest)-effects[worst])/steepest, longest)
+	for i := 0; i < len(slopes) && steepest > 0; i++ {
+		shift(net, s.state, directions[i], distance*slopes[i]/steepest)
 	}
-	return false
 }
