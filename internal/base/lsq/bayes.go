@@ -18,17 +18,26 @@ type Prior struct {
 type Normal struct {
 	Mean []float64
 
-	root *mat.Dense // triangular; times its own transpose, the covariance
+	root *mat.Dense // times its own transpose, the covariance
+}
+
+// Normal returns the distribution that the prior describes.
+func (p Prior) Normal() Normal {
+	n := len(p.Variance)
+	root := mat.NewDense(n, n, nil)
+	for i, v := range p.Variance {
+		root.Set(i, i, math.Sqrt(v))
+	}
+	return Normal{make([]float64, n), root}
 }
 
 // Posterior returns the distribution of an output's weights, given the rows. If
 // those were not finite, it is the prior.
 func (s *System) Posterior(output int, p Prior) Normal {
 	n := len(p.Variance)
-	post, spread := Normal{make([]float64, n), mat.NewDense(n, n, nil)}, make([]float64, n)
-	for i, v := range p.Variance {
-		spread[i] = math.Sqrt(v)
-		post.root.Set(i, i, spread[i])
+	post, spread := p.Normal(), make([]float64, n)
+	for i := range spread {
+		spread[i] = post.root.At(i, i)
 	}
 	// In units of the prior's spread, the precision is no less than the identity.
 	precision := mat.NewSymDense(n, nil)
@@ -61,6 +70,23 @@ func times(a mat.Matrix, x []float64) []float64 {
 	var product mat.VecDense
 	product.MulVec(a, mat.NewVecDense(len(x), x))
 	return product.RawVector().Data
+}
+
+// Given returns the distribution of the weights whose product with each row of
+// x is that row's y, and the logarithm of the density of that, less a constant.
+func (n Normal) Given(x [][]float64, y []float64) (given Normal, density float64) {
+	given = Normal{slices.Clone(n.Mean), mat.DenseCopyOf(n.root)}
+	for i, row := range x {
+		along, miss := times(given.root.T(), row), y[i]-floats.Dot(row, given.Mean)
+		variance := floats.Dot(along, along) + 1e-20
+		density -= (miss*miss/variance + math.Log(variance)) / 2
+		gain := given.Deviation(along)
+		floats.AddScaled(given.Mean, miss/variance, gain)
+		for r, g := range gain {
+			floats.AddScaled(given.root.RawRowView(r), -g/variance, along)
+		}
+	}
+	return given, density
 }
 
 // Learn returns a prior under which an output's rows are more likely than under
@@ -105,7 +131,7 @@ func (s *System) Evidence(output int, p Prior) float64 {
 	post := s.Posterior(output, p)
 	cost := s.Squares(output, post.Mean)/p.Noise + float64(s.rows)*math.Log(p.Noise)
 	for i, v := range p.Variance {
-		w, root := post.Mean[i], post.root.At(i, i)
+		w, root := post.Mean[i], post.root.At(i, i) // the root is triangular
 		cost += w*w/v + math.Log(v/(root*root))
 	}
 	return -cost / 2

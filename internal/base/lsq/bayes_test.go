@@ -78,3 +78,18 @@ func TestWithoutAndSelect(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestGivenAgainstGonum(t *testing.T) {
+	s, _, _ := draw(7, 0.5, 1, -2, 0.1)
+	post := s.Posterior(0, Prior{Variance: []float64{2, 0.5, 1}, Noise: 0.3})
+	var covariance mat.SymDense
+	covariance.SymOuterK(1, post.root)
+	normal, _ := distmv.NewNormal(post.Mean, &covariance, nil)
+	fixed, values := []int{0, 2}, []float64{0.5, -1}
+	want, _ := normal.ConditionNormal(fixed, values, nil)
+	marginal, _ := normal.MarginalNormal(fixed, nil)
+	got, density := post.Given([][]float64{{1, 0, 0}, {0, 0, 1}}, values)
+	if !floats.EqualApprox(got.Mean, []float64{0.5, want.Mean(nil)[0], -1}, 1e-9) || math.Abs(density-math.Log(2*math.Pi)-marginal.LogProb(values)) > 1e-9 {
+		t.Errorf("got %v with a density of %g; want %v and %g", got.Mean, density, want.Mean(nil), marginal.LogProb(values))
+	}
+}

@@ -18,7 +18,8 @@ func (r regression) doubt(state int) lsq.Normal {
 	for i := range r.current {
 		prior.Variance[1+i] = max(prior.Variance[1+i], open)
 	}
-	return r.system.Posterior(state, prior)
+	doubt, _ := r.system.Posterior(state, prior).Given(r.drifts[state].x, r.drifts[state].y)
+	return doubt
 }
 
 // diversify gives each member its own draw from that posterior, so that they

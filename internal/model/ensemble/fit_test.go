@@ -66,6 +66,22 @@ func TestFeedbackDoesNotBiasTheResponse(t *testing.T) {
 	}
 }
 
+// Dither says little about slow changes, which the controller cancels. Without the
+// drift's root, some members' levels run off, or settle.
+func TestEveryMemberKeepsTheSlopeOfAnIntegrator(t *testing.T) {
+	plant := *process.Level
+	plant.Drives = []process.Drive{{Rest: 50, Dither: 0.2}} // a step that stays inside the fence
+	const steps = 80
+	truth := plant.Response(0, steps)[steps-1][0]
+	var squares moments
+	for seed := range uint64(3) {
+		for _, got := range responses(fit(t, plant.Problem(tiny...), process.Level.Log(process.Dither, seed, 2000)), &plant, 0, 0, steps) {
+			squares.add(math.Pow(got/truth-1, 2))
+		}
+	}
+	near(t, "the members' RMS error, as a share of the response", math.Sqrt(squares.mean), 0, 0.2)
+}
+
 func TestRolloutsStopWhereAControllerTakesOver(t *testing.T) {
 	plant := process.CSTR
 	open, closed := plant.Log(process.OpenLoop, 1, 2000), plant.Log(process.Dither, 1, 400)
@@ -139,7 +155,7 @@ func TestMembersDisagreeWhereTheDataIsSilent(t *testing.T) {
 
 func TestStatedSignsAreKept(t *testing.T) {
 	plant := process.CSTR
-	for _, kind := range []process.LogKind{process.Noisy, process.Dither} { // the first is silent, and the second says it raises
+	for _, kind := range []process.LogKind{process.Noisy, process.Both} { // the first is silent, and the second says it raises
 		for key, direction := range map[string]float64{"raises": 1, "lowers": -1} {
 			p, d := plant.Problem(append(tiny, "action.Tc."+key+"=['T']")...), plant.Log(kind, 1, 600)
 			m := fit(t, p, d)

@@ -19,6 +19,7 @@ type regression struct {
 	*Model
 	system *lsq.System
 	priors []lsq.Prior // [state]
+	drifts []drift     // [state]
 }
 
 // affordable thins the starts to as many as a regression on so many inputs needs.
@@ -83,7 +84,11 @@ func (m *Model) regress(system *lsq.System) regression {
 	updates := min(6, int(3e8/float64(m.states)/float64(m.width()*m.width()*m.width())))
 	r := regression{Model: m, system: system}
 	for s := range m.states {
-		r.priors = append(r.priors, system.Learn(s, prior, groups, updates, noiseFloor))
+		learned := system.Learn(s, prior, groups, updates, noiseFloor)
+		r.priors, r.drifts = append(r.priors, learned), append(r.drifts, drift{})
+		if updates > 1 {
+			r.drifts[s] = m.likeliestDrift(s, learned.Normal(), system.Posterior(s, learned))
+		}
 	}
 	return r
 }
@@ -92,7 +97,8 @@ func (m *Model) regress(system *lsq.System) regression {
 // of the regression's rows.
 func (r regression) solve(rows *lsq.System, nets ...*nn.Net) {
 	for s, prior := range r.priors {
-		for i, w := range rows.Posterior(s, prior).Mean {
+		weights, _ := rows.Posterior(s, prior).Given(r.drifts[s].x, r.drifts[s].y)
+		for i, w := range weights.Mean {
 			for _, net := range nets {
 				net.Last().Row(i)[s] = float32(w)
 			}
@@ -103,7 +109,7 @@ func (r regression) solve(rows *lsq.System, nets ...*nn.Net) {
 // evidence returns the logarithm of the rows' likelihood.
 func (r regression) evidence() (sum float64) {
 	for s, prior := range r.priors {
-		sum += r.system.Evidence(s, prior)
+		sum += r.system.Evidence(s, prior) + r.drifts[s].evidence
 	}
 	return sum
 }
@@ -141,9 +147,9 @@ func (r regression) polish(d *series.Data, starts []start) {
 	r.eachRow(d, starts, func(x, _ []float64) { system.Add(x, errors[system.Rows()*r.states:][:r.states]) })
 	for s, prior := range r.priors {
 		prior.Variance = floats.ScaleTo(make([]float64, len(prior.Variance)), slight, prior.Variance)
-		correction := system.Posterior(s, prior).Mean
+		correction, _ := system.Posterior(s, prior).Given(r.drifts[s].x, r.lacking(s, r.drifts[s]))
 		for _, net := range r.members {
-			shift(net, s, correction, 1)
+			shift(net, s, correction.Mean, 1)
 		}
 	}
 }
