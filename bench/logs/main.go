@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -26,13 +25,12 @@ import (
 )
 
 var (
-	data      = flag.String("data", "", "the `folder` that holds a folder for each log")
-	chosen    = lab.Only(names()...)
-	seeds     = flag.Int("seeds", 1, "average over `N` seeds")
-	tankSeeds = flag.Int("tank-seeds", 5, "average Cascaded Tanks over at least `N` seeds")
-	workers   = flag.Int("workers", 0, "use `N` cores (default: all)")
-	million   = flag.Bool("million", false, "measure simulated logs of 100,000 and 1,000,000 rows")
-	settings  = lab.Settings()
+	data     = flag.String("data", "", "the `folder` that holds a folder for each log")
+	chosen   = lab.Only(names()...)
+	seeds    = flag.Int("seeds", 5, "average over `N` seeds")
+	workers  = flag.Int("workers", 0, "use `N` cores (default: all)")
+	million  = flag.Bool("million", false, "measure simulated logs of 100,000 and 1,000,000 rows")
+	settings = lab.Settings()
 )
 
 func main() { lab.Main(run) }
@@ -55,7 +53,6 @@ func run(scratch string) error {
 // A trial is one fit and its scores.
 type trial struct {
 	*assess.Report
-	history int
 	seconds float64
 }
 
@@ -75,54 +72,46 @@ func names() (all []string) {
 
 func accuracy() error {
 	const last = assess.Horizon - 1
-	var ratios, near, far, seconds []float64
+	var ratios, near, far, seconds []float64 // the first three by state
 	var tankRuns []trial
-	table := lab.NewTable("Log | State | 20 steps | Over reference | Reference ARX | Our ARX | Free run | Our ARX, free | Cover 1 | Cover 20 | History | Fit s")
+	table := lab.NewTable("Log | State | 20 steps | Over reference | Reference ARX | Our ARX | Free run | Our ARX, free | Cover 1 | Cover 20 | Fit s")
 	for _, s := range sets {
 		if !chosen(s.name) {
 			continue
 		}
-		n := *seeds
-		if s.name == tanks {
-			n = max(n, *tankSeeds)
-		}
-		trials, err := s.run(n)
+		trials, err := s.run(*seeds)
 		if err != nil {
 			return err
 		}
 		if s.name == tanks {
 			tankRuns = trials
 		}
-		var histories []string
-		for _, t := range trials {
-			histories = append(histories, fmt.Sprint(t.history))
-		}
 		took := mean(trials, func(t trial) assess.Number { return assess.Number(t.seconds) })
-		var cover1, cover20 []float64
 		for i, state := range trials[0].States {
 			rmse := mean(trials, func(t trial) assess.Number { return t.States[i].RMSE.Ahead[last] })
 			free := mean(trials, func(t trial) assess.Number { return t.States[i].RMSE.Free })
-			cover1 = append(cover1, 100*mean(trials, func(t trial) assess.Number { return t.States[i].Coverage.Ahead[0] }))
-			cover20 = append(cover20, 100*mean(trials, func(t trial) assess.Number { return t.States[i].Coverage.Ahead[last] }))
-			ratios = append(ratios, rmse/s.linear[i])
-			table.Row("%s | %s | %.3g | %.2f | %.3g | %v | %.3g | %v | %.0f%% | %.0f%% | %s | %.1f", s.name, state.Name, rmse, rmse/s.linear[i],
-				s.linear[i], state.Linear.Ahead[last], free, state.Linear.Free, cover1[i], cover20[i], strings.Join(histories, ", "), took)
+			cover1 := 100 * mean(trials, func(t trial) assess.Number { return t.States[i].Coverage.Ahead[0] })
+			cover20 := 100 * mean(trials, func(t trial) assess.Number { return t.States[i].Coverage.Ahead[last] })
+			ratios, near, far = append(ratios, rmse/s.linear[i]), append(near, cover1), append(far, cover20)
+			table.Row("%s | %s | %.3g | %.2f | %.3g | %v | %.3g | %v | %.0f%% | %.0f%% | %.1f", s.name, state.Name, rmse, rmse/s.linear[i],
+				s.linear[i], state.Linear.Ahead[last], free, state.Linear.Free, cover1, cover20, took)
 		}
-		near, far, seconds = append(near, stat.Mean(cover1, nil)), append(far, stat.Mean(cover20, nil)), append(seconds, took)
+		seconds = append(seconds, took)
 	}
 	table.Print()
 
 	typical, worst, slowest := stat.GeometricMean(ratios, nil), slices.Max(ratios), slices.Max(seconds)
 	cover1, cover20 := stat.Mean(near, nil), stat.Mean(far, nil)
 	targets := lab.NewTargets()
-	targets.Check("20-step RMSE over the reference, geometric mean", "0.85 or less", typical <= 0.85, "%.3f", typical)
-	targets.Check("The same, worst state", "1.15 or less", worst <= 1.15, "%.3f", worst)
-	targets.Check("Coverage of the 90% band at 1 step, mean of the logs", "80-97%", 80 <= cover1 && cover1 <= 97, "%.1f%%", cover1)
+	targets.Check("20-step RMSE over the reference, geometric mean", "0.72 or less", typical <= 0.72, "%.3f", typical)
+	targets.Check("The same, worst state", "1.05 or less", worst <= 1.05, "%.3f", worst)
+	targets.Check("Coverage of the 90% band at 1 step, mean of the states", "80-97%", 80 <= cover1 && cover1 <= 97, "%.1f%%", cover1)
 	targets.Check("The same at 20 steps", "80-97%", 80 <= cover20 && cover20 <= 97, "%.1f%%", cover20)
+	targets.Check("The same, worst state", "70% or more", slices.Min(far) >= 70, "%.1f%%", slices.Min(far))
 	targets.Check("Slowest fit", "about 10 s or less (under 12)", slowest < 12, "%.1f s", slowest)
 	if tankRuns != nil {
 		free := mean(tankRuns, func(t trial) assess.Number { return t.States[0].RMSE.Free })
-		targets.Check(fmt.Sprintf("Cascaded Tanks, free-run RMSE, mean of %d seeds", len(tankRuns)), "0.35 or less", free <= 0.35, "%.3f", free)
+		targets.Check(fmt.Sprintf("Cascaded Tanks, free-run RMSE, mean of %d seeds", len(tankRuns)), "under 0.30", free < 0.30, "%.3f", free)
 	}
 	targets.Print()
 	return nil
@@ -154,7 +143,7 @@ func (s set) run(seeds int) (trials []trial, err error) {
 		if err != nil {
 			return nil, err
 		}
-		t := trial{history: m.History(), seconds: time.Since(began).Seconds()}
+		t := trial{seconds: time.Since(began).Seconds()}
 		if t.Report, _, err = assess.Logs(ctx, m, p, s.test.of(paths), s.test.options(), cores); err != nil {
 			return nil, err
 		}

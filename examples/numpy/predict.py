@@ -22,7 +22,7 @@ def predict(path: str, rows: NDArray[np.float64]) -> NDArray[np.float64]:
     angle = np.array([s.get("angle", False) for s in states])
     low, high = np.transpose([s.get("range", [-np.inf, np.inf]) for s in states])
 
-    filters, window = t.get("filters", []), model["history"]
+    filters, window = t.get("filters", np.zeros(0)), model["history"]
     delays = t.get("delays", np.zeros(rows.shape[1] - n)).astype(int)
     span = int(np.ceil(4 * max(filters, default=0)))
 
@@ -39,7 +39,7 @@ def predict(path: str, rows: NDArray[np.float64]) -> NDArray[np.float64]:
     z = (now - t["center"][:n]) / t["scale"][:n]
     parts = [np.where(angle, np.sin(now), z), np.cos(now[angle]), back(0)[n:]]
     parts += [back(lag) for lag in range(1, window)]
-    for keep in np.exp(-1 / np.asarray(filters)):
+    for keep in np.exp(-1 / filters):
         gain = np.repeat([np.sqrt(1 - keep**2), 1 - keep], [n, len(delays)])
         latent = np.concatenate([np.zeros(n), back(span)[n:]])
         for lag in range(span, 0, -1):

@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -102,25 +101,17 @@ func (t trial) predicts(action int, m movement) (helps []bool) {
 	return helps
 }
 
-// closed reports whether some action's next few moves follow some state's misses.
-// Only a controller knows of those. The moves' signs are enough, and are not
-// drowned by a test signal's jumps.
+// closed reports whether some action answers some state's misses.
 func (t trial) closed() bool {
-	const latest = 3
 	for _, u := range t.actions {
-		for lag := 1; lag <= latest; lag++ {
-			moves := t.column(func(row int) float64 {
-				if row+lag >= len(u) || t.age[row+lag] < lag {
-					return 0
-				}
-				return float64(cmp.Compare(u[row+lag], u[row+lag-1]))
-			})
-			for _, misses := range t.misses {
-				products := floats.MulTo(make([]float64, len(moves)), moves, misses)
-				if math.Abs(floats.Sum(products)) > convincing*floats.Norm(products, 2) {
-					return true
-				}
+		after := func(miss, steps int) (float64, bool) {
+			if row := t.rows[miss] + steps; row < len(u) && t.age[row] >= steps {
+				return u[row], true
 			}
+			return 0, false
+		}
+		if slices.ContainsFunc(t.misses, func(misses []float64) bool { return Answers(misses, after) }) {
+			return true
 		}
 	}
 	return false
