@@ -3,9 +3,6 @@ package plan
 import (
 	"math"
 	"slices"
-
-	"github.com/wary/wary/internal/model/nn"
-	"github.com/wary/wary/problem"
 )
 
 // auto samples to find the basin, and follows the gradient to its bottom. On an
@@ -20,14 +17,14 @@ type auto struct {
 
 	refining, sampling, regulating patience
 
-	engaged          bool    // the last plan had feedback in it
-	spreadOfJ        float64 // among the last first samples
-	plain            solution
-	regulated        sequence
-	refined, sampled solution
+	engaged   bool     // the last plan had feedback in it
+	spreadOfJ float64  // among the last first samples
+	regulated sequence // where the search under feedback starts
+
+	plain, refined, sampled solution // kept while a rival is tried
 }
 
-// Patience spaces out the tries of something that keeps failing.
+// A patience spaces out the tries of something that keeps failing.
 type patience struct {
 	grace, longest int // the failures that it overlooks, and the most decisions between tries
 	failures, wait int
@@ -55,9 +52,9 @@ const (
 func newAuto(s *scorer) *auto {
 	o, sp := s.objective, s.space
 	a := &auto{
-		scorer: s, sampler: newICEM(s), plain: solution{sequence: sp.newSequence()}, regulated: sp.newSequence(), refined: solution{sequence: sp.newSequence()}, sampled: solution{sequence: sp.newSequence()},
+		scorer: s, sampler: newICEM(s), refiner: newRefiner(s), regulated: sp.newSequence(),
+		plain: sp.newSolution(), refined: sp.newSolution(), sampled: sp.newSolution(),
 	}
-	a.refiner = newRefiner(s)
 	if s.size <= largestState {
 		if s.settings.Value == "lqr" || sp.continuous() && (o.hasSlope() || s.canEnd) {
 			a.regulator = newRegulator(s)
@@ -68,37 +65,6 @@ func newAuto(s *scorer) *auto {
 	}
 	a.reset()
 	return a
-}
-
-// chooseKnots fills whole vectors with knots, or returns nil if the score has no
-// gradient. A reward that reads no state is best at the limits, and needs more knots to follow them.
-func chooseKnots(s *scorer) *knots {
-	o, actions := s.objective, s.space.actions
-	switched := func(i int) bool { return len(actions[i].Values) == 2 && o.reward != nil && o.reward.Uses(o.Action()+i) }
-	discrete, slopes := 0, o.hasSlope()
-	for i, a := range actions {
-		if slopes = slopes || switched(i); len(a.Values) > 0 {
-			discrete++
-		}
-	}
-	each := 15
-	if o.economic() {
-		each = 31
-	}
-	continuous := max(len(actions)-discrete, 1)
-	each = (nn.Pad(max(min(each*continuous, 47), 7*continuous)+1) - 1) / continuous
-	k := newKnots(s.space, each, max(111/max(discrete, 1), 16))
-	lanes := nn.Pad(len(k.list) + 1)
-	recorded := s.space.horizon * s.particles * max(lanes*(len(o.States)+len(actions)), max(lanes, s.settings.Population)*o.limits())
-	if !slopes || len(k.list) > mostKnots || recorded > mostRecorded {
-		return nil
-	}
-	return k
-}
-
-// continuous reports whether every action may change by any amount at every step.
-func (sp *space) continuous() bool {
-	return sp.hold == 1 && !slices.ContainsFunc(sp.actions, func(a problem.Action) bool { return len(a.Values) > 0 })
 }
 
 func (a *auto) reset() {
@@ -118,7 +84,7 @@ func (a *auto) improve(warm sequence) {
 	if a.refiner != nil && s.objective.economic() {
 		defer a.refiner.knots.shift()
 	}
-	if a.engaged && r.design() {
+	if a.engaged && r.design() && r.unstable {
 		copy(a.regulated, warm)
 		if r.shift(a.regulated); a.regulate() {
 			return
@@ -148,7 +114,7 @@ func (a *auto) engage() bool {
 		return false
 	}
 	a.plain.set(s.best)
-	value, tie, least := s.value, s.tie, a.plain.j-0.1*a.spreadOfJ
+	value, tie, least := s.value, s.tie, a.plain.j-0.03*a.spreadOfJ
 	r.rest(a.regulated)
 	if s.feedback = &r.feedback; r.follow(a.regulated) {
 		s.restart()

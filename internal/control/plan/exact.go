@@ -61,6 +61,7 @@ func (e *exact) Step(input []formula.Vec, _ []float32) {
 
 func (e *exact) Unfence(int, float64)                     {}
 func (e *exact) Push(int, []float32)                      {}
+func (e *exact) Confine(int)                              {}
 func (e *exact) Scatter(input []formula.Vec, _ []float32) { e.Step(input, nil) }
 
 func at(v formula.Vec, row int) float64 {

@@ -5,26 +5,31 @@ import (
 	"slices"
 
 	"github.com/wary/wary/internal/input/formula"
-	"github.com/wary/wary/problem"
 )
 
 // An expander gives a function's gradient and Hessian in the slots that a plan
 // can change: exactly for a formula, and by differences for a Go function.
 type expander struct {
+	scorer    *scorer
 	objective *Objective
 	eval      func(vars []float64) float64
 	exact     *formula.Expansion // nil for a Go function
 	slots     []int
-	among     []int // where exact has each of them
+	among     []int     // where exact has each of them
+	widths    []float64 // over which it rounds a kink off
 
 	grad, hess []float64 // [slot] and [slot][slot]
+	sizes      []float64 // [slot]: of the differences; 0 where there is none
 }
 
 // newExpander expands a formula or, if that is nil, the objective's reward function.
-func newExpander(o *Objective, f *formula.Formula) *expander {
-	e := &expander{objective: o, eval: o.function}
+func newExpander(s *scorer, f *formula.Formula) *expander {
+	o := s.objective
+	e := &expander{scorer: s, objective: o, eval: o.function}
 	if f != nil {
 		e.eval, e.exact = f.Eval, f.NewExpansion()
+		e.widths = make([]float64, len(f.Slots()))
+		e.exact.Blunt(e.widths)
 		for i, slot := range f.Slots() {
 			if o.controlled(slot) {
 				e.slots, e.among = append(e.slots, slot), append(e.among, i)
@@ -38,6 +43,7 @@ func newExpander(o *Objective, f *formula.Formula) *expander {
 		}
 	}
 	e.grad, e.hess = make([]float64, len(e.slots)), make([]float64, len(e.slots)*len(e.slots))
+	e.sizes = make([]float64, len(e.slots))
 	return e
 }
 
@@ -45,6 +51,9 @@ func newExpander(o *Objective, f *formula.Formula) *expander {
 func (e *expander) expand(vars []float64) {
 	n := len(e.slots)
 	if e.exact != nil {
+		for i, a := range e.among {
+			e.widths[a] = 0.003 * e.scorer.spread(e.slots[i])
+		}
 		_, grad, hess := e.exact.At(vars)
 		for i, a := range e.among {
 			e.grad[i] = grad[a]
@@ -54,14 +63,32 @@ func (e *expander) expand(vars []float64) {
 		}
 		return
 	}
-	size := func(slot int) float64 { return 1e-4 * (0.1 + math.Abs(vars[slot])) }
+	e.difference(vars)
+}
+
+// difference expands a Go function, in the slots on which it is seen to depend.
+// It does not try a discrete action between its values.
+func (e *expander) difference(vars []float64) {
+	n, here := len(e.slots), e.eval(vars)
+	clear(e.grad)
+	clear(e.hess)
 	for i, a := range e.slots {
-		ha := size(a)
-		e.grad[i] = (e.moved(vars, a, ha, a, 0) - e.moved(vars, a, -ha, a, 0)) / (2 * ha)
-		for j, b := range e.slots[:i+1] {
-			hb := size(b)
-			h := e.moved(vars, a, ha, b, hb) - e.moved(vars, a, ha, b, -hb) - e.moved(vars, a, -ha, b, hb) + e.moved(vars, a, -ha, b, -hb)
-			e.hess[i*n+j], e.hess[j*n+i] = h/(4*ha*hb), h/(4*ha*hb)
+		kind, k := e.objective.variable(a)
+		ha := 1e-3 * e.scorer.spread(a)
+		if e.sizes[i] = 0; ha == 0 || (kind == actionNow || kind == actionBefore) && len(e.scorer.space.actions[k].Values) > 0 {
+			continue
+		}
+		up, down := e.moved(vars, a, ha, a, 0)-here, e.moved(vars, a, -ha, a, 0)-here
+		if up == 0 && down == 0 || !finite(up+down) {
+			continue
+		}
+		e.sizes[i], e.grad[i], e.hess[i*n+i] = ha, (up-down)/(2*ha), (up+down)/(ha*ha)
+		for j, hb := range e.sizes[:i] {
+			if b := e.slots[j]; hb > 0 {
+				both := e.moved(vars, a, ha, b, hb) + e.moved(vars, a, -ha, b, -hb) - 2*here
+				e.hess[i*n+j] = (both - up - down - e.hess[j*n+j]*hb*hb) / (2 * ha * hb)
+				e.hess[j*n+i] = e.hess[i*n+j]
+			}
 		}
 	}
 }
@@ -69,8 +96,8 @@ func (e *expander) expand(vars []float64) {
 // bridge corrects an expansion in each action with two values, so that it is
 // exact at both, for that action and the one before it. It then sees a cost of
 // switching, or of being on, however that is written.
-func (e *expander) bridge(vars []float64, actions []problem.Action) {
-	n := len(e.slots)
+func (e *expander) bridge(vars []float64) {
+	n, actions := len(e.slots), e.scorer.space.actions
 	for k := range actions {
 		values := actions[k].Values
 		if len(values) != 2 {

@@ -58,9 +58,10 @@ func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
 	sampled := p.Planner.Kind != "ilqr" && (p.Planner.Kind != "auto" || !o.hasSlope())
 	slowest := slices.MaxFunc(all, func(a, b response) int { return cmp.Compare(a.needs(sampled), b.needs(sampled)) })
 	needed := max(slowest.needs(sampled), shortestHorizon, p.Planner.Hold)
+	stored := p.Planner.Kind == "auto" && p.Planner.Value == "auto" && o.economic()
 	if p.Planner.Horizon == 0 {
 		h.Steps, h.Reason = needed, fmt.Sprintf("the horizon is %d steps, since in the model %s", needed, slowest)
-	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps) }); i >= 0 && needed > h.Steps {
+	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps, stored) }); i >= 0 && needed > h.Steps {
 		h.Warning = fmt.Sprintf(`planner.horizon = %d is too short, since in the model %s; set it to %d, or to "auto"`, h.Steps, all[i], needed)
 	}
 	return h
@@ -111,9 +112,10 @@ func (r response) needs(sampled bool) int {
 	return min(ceil(steps, 10)*10, most)
 }
 
-// outlasts reports whether a horizon ends before the response is half done.
-func (r response) outlasts(horizon int) bool {
-	settles := r.slow || r.settling > horizon
+// outlasts reports whether a horizon ends before the response is half done
+// or, if what is stored at its end has a value, before the response begins.
+func (r response) outlasts(horizon int, stored bool) bool {
+	settles := !stored && r.settling > horizon
 	return horizon <= r.deadTime || settles && horizon < len(r.curve) && r.curve[horizon-1]/r.curve[len(r.curve)-1] < 0.5
 }
 

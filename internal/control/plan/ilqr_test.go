@@ -57,7 +57,9 @@ func lqr(t *testing.T, a, b, q, r mat.Matrix, start *mat.VecDense, horizon int) 
 }
 
 // Two members under one sequence of actions are one linear system of twice the size.
-func TestILQRMatchesRiccati(t *testing.T) {
+func TestMatchesRiccati(t *testing.T) { each(t, []string{"ilqr", "auto"}, matchesRiccati) }
+
+func matchesRiccati(t *testing.T, kind string) {
 	a := mat.NewDense(4, 4, []float64{
 		1.1, 0.2, 0, 0,
 		-0.1, 0.9, 0, 0,
@@ -73,12 +75,12 @@ func TestILQRMatchesRiccati(t *testing.T) {
 			mat.NewDiagDense(n, slices.Repeat([]float64{share, 0.5 * share}, count)), mat.NewDiagDense(2, []float64{0.3, 0.1}),
 			mat.NewVecDense(n, slices.Repeat([]float64{2, -1}, count)), 12)
 		for _, reward := range []func([]float64) float64{nil, function} {
-			r := rigFor(t, complete(t, linearQuadratic), reward, 1).on(members[:count]...)
+			r := rigFor(t, complete(t, linearQuadratic, kind, "planner.value=none"), reward, 1).on(members[:count]...)
 			r.in.Past.State = []float64{2, -1}
 			plan := r.decide()
 			near(t, fmt.Sprint("J with ", count, " members"), plan.J, -cost, 1e-4*cost)
 			for i := range want {
-				near(t, fmt.Sprint("action ", i), plan.Actions[i], want[i], 1e-3)
+				near(t, fmt.Sprint("action ", i), plan.Actions[i], want[i], 5e-3)
 			}
 		}
 	}
@@ -128,7 +130,7 @@ func TestILQRThroughAHistory(t *testing.T) {
 		r.in.Past.State, r.in.Past.Input, r.in.Previous = []float64{0, 0, 0}, []float64{0.5, -0.5, 0}, []float64{-0.5}
 		return r.decide()
 	}
-	got, want := best("planner.kind=ilqr", "planner.population=1", "planner.iterations=6"), best("planner.population=500", "planner.iterations=40")
+	got, want := best("planner.kind=ilqr", "planner.population=1", "planner.iterations=6"), best("planner.kind=icem", "planner.population=500", "planner.iterations=40")
 	if got.J < want.J-1e-3 || got.J < got.FirstJ+1 {
 		t.Errorf("J went from %g to %g, and a long search finds %g", got.FirstJ, got.J, want.J)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wary/wary/internal/model/nn"
 	"github.com/wary/wary/problem"
 )
 
@@ -32,6 +33,32 @@ type knot struct {
 type between struct {
 	left, right int
 	share       float32 // of the right one
+}
+
+// chooseKnots fills whole vectors with knots, or returns nil if the score has no
+// gradient. A reward that reads no state is best at the limits, and needs more knots to follow them.
+func chooseKnots(s *scorer) *knots {
+	o, actions := s.objective, s.space.actions
+	switched := func(i int) bool { return len(actions[i].Values) == 2 && o.reward != nil && o.reward.Uses(o.Action()+i) }
+	discrete, slopes := 0, o.hasSlope()
+	for i, a := range actions {
+		if slopes = slopes || switched(i); len(a.Values) > 0 {
+			discrete++
+		}
+	}
+	each := 15
+	if o.economic() {
+		each = 31
+	}
+	continuous := max(len(actions)-discrete, 1)
+	each = (nn.Pad(max(min(each*continuous, 47), 7*continuous)+1) - 1) / continuous
+	k := newKnots(s.space, each, max(111/max(discrete, 1), 16))
+	lanes := nn.Pad(len(k.list) + 1)
+	recorded := s.space.horizon * s.particles * max(lanes*(len(o.States)+len(actions)), max(lanes, s.settings.Population)*o.limits())
+	if !slopes || len(k.list) > mostKnots || recorded > mostRecorded {
+		return nil
+	}
+	return k
 }
 
 // newKnots gives each continuous and each discrete action up to so many knots.

@@ -32,6 +32,7 @@ type Rollout interface {
 	Step(input []formula.Vec, noise []float32)
 	Scatter(input []formula.Vec, noise []float32)
 	Push(state int, by []float32)
+	Confine(state int)
 	State(i int) formula.Vec
 	Markov(i int) formula.Vec
 	Reward() formula.Vec

@@ -3,8 +3,9 @@
 //
 //	J = (1/N) Σ_i Σ_t r(s_t,i, a_t)    where s_t+1,i = f_i(s_t,i, a_t)
 //
-// over the N members f_i of a model. The scorer computes J, and adds state
-// limits and caution to it. A search only proposes sequences, a file to each.
+// over the N members f_i of a model. The scorer computes J, and adds the other
+// terms of terms.go to it. A search only proposes sequences, a file to each. The
+// default, auto.go, draws on a refiner, a regulator and a pricer of stores.
 //
 // Sequences are coded: every action runs from -1 to 1, whatever its bounds.
 package plan

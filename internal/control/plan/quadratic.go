@@ -36,13 +36,13 @@ func newQuadratic(s *scorer, k *knots) *quadratic {
 	n, o := len(k.list), s.objective
 	lanes, slots := nn.Pad(n+1), o.Len()
 	q := &quadratic{
-		scorer: s, knots: k, batch: s.space.newCandidates(n + 1), plan: s.space.newSequence(), reward: newExpander(o, o.reward),
+		scorer: s, knots: k, batch: s.space.newCandidates(n + 1), plan: s.space.newSequence(), reward: newExpander(s, o.reward),
 		gradient: make([]float64, n), curvature: kernel.Make(n * lanes), nudges: kernel.Make(lanes), inverse: kernel.Make(lanes),
 		slopes: kernel.Make(slots * lanes), weighted: kernel.Make(slots * lanes),
 	}
 	slots = len(q.reward.slots)
 	if o.terminal != nil {
-		q.terminal = newExpander(o, o.terminal)
+		q.terminal = newExpander(s, o.terminal)
 		slots = max(slots, len(q.terminal.slots))
 	}
 	q.hessian, q.batch.trace = make([]float32, max(slots*slots, 1)), s.newTrace(q.batch)
@@ -70,9 +70,7 @@ func (q *quadratic) expandAt(x []float64) bool {
 		}
 	}
 	q.knots.expand(q.plan, x)
-	q.batch.setAll(q.plan)
-	q.knots.nudge(q.batch, q.nudges)
-	s.roll(q.batch)
+	q.roll()
 	here := s.outcomes.terms(q.nominal())
 	if !finite(here.j) || s.late() {
 		return false
@@ -88,6 +86,20 @@ func (q *quadratic) expandAt(x []float64) bool {
 		q.addParticle(particle, weight)
 	}
 	return finite(q.size())
+}
+
+// roll rolls the plan out with its nudges.
+func (q *quadratic) roll() {
+	q.batch.setAll(q.plan)
+	q.knots.nudge(q.batch, q.nudges)
+	q.scorer.roll(q.batch)
+}
+
+// flat reports whether the score has no slope, and no nudge changed J.
+func (q *quadratic) flat() bool {
+	all := q.scorer.terms[:q.batch.count]
+	return !slices.ContainsFunc(q.gradient, func(g float64) bool { return g != 0 }) &&
+		!slices.ContainsFunc(all, func(t terms) bool { return t.j != all[0].j })
 }
 
 // size is roughly the range of the score over the allowed plans.
@@ -162,7 +174,7 @@ func (q *quadratic) slope(i int, traced []float32) []float32 {
 func (q *quadratic) addFunction(e *expander, particle, step int, weight float64) {
 	share := 1 / float64(q.scorer.particles)
 	e.expand(q.scorer.vars)
-	e.bridge(q.scorer.vars, q.scorer.space.actions)
+	e.bridge(q.scorer.vars)
 	for i, slot := range e.slots {
 		q.addGradient(weight*share*e.grad[i], q.slope(i, q.line(slot, particle, step)))
 	}

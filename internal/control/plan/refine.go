@@ -23,29 +23,28 @@ type refiner struct {
 	lengths       []float64 // [knot]: the steps that each stands for
 	sequence      sequence
 
-	unit        float64 // the score that is 1 to the programme
-	damping     float64
-	cost        float64 // the programme's, at the step
-	tolerance   float64 // a gain that noise would swamp
+	unit      float64 // the score that is 1 to the programme
+	level     float64 // the J of the plan that it expands
+	cost      float64 // its objective, at the step
+	damping   float64 // Levenberg and Marquardt's
+	tolerance float64 // a gain that noise would swamp
+
 	limitRows   []limitRow
-	imminent    float64 // the excess within the lead, as the programme expects it
 	unavoidable float64 // the excess that no knot affects
+	fated       float64 // the same, within the lead
+	imminent    float64 // the excess within the lead that the programme expects of the step
 
 	result   solution
-	exact    bool    // it is the optimum of a programme that predicted its score
+	exact    bool    // it is the optimum of a programme that foresaw its score
 	overruns bool    // it is about to pass a limit, though the programme saw no need
 	warm     float64 // the score of the plan that it started from
 }
-
-// A limitRow names the side of the programme that keeps one margin at one step.
-// The next side keeps the limit itself.
-type limitRow struct{ side, step, limit int }
 
 // The trials are the shares of the step below, then the calm step, then the plan
 // that the refiner started from.
 var shares = [...]float64{0, 1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02, 0.01, 1.3, 1.8}
 
-const calmTrial, warmTrial = len(shares), len(shares) + 1
+const wholeTrial, calmTrial, warmTrial = 1, len(shares), len(shares) + 1
 
 const leastDamping, firstDamping, exactDamping = 1e-6, 1e-4, 1e-2
 
@@ -62,7 +61,7 @@ func newRefiner(s *scorer) *refiner {
 	r := &refiner{
 		scorer: s, knots: k, quadratic: newQuadratic(s, k), qp: newQP(n, n+s.space.horizon*limits), trials: s.space.newCandidates(kernel.Lanes),
 		x: zeros(), step: zeros(), calm: zeros(), trial: zeros(), lengths: zeros(), sequence: s.space.newSequence(), damping: leastDamping,
-		limitRows: make([]limitRow, 0, s.space.horizon*limits), result: solution{sequence: s.space.newSequence()},
+		limitRows: make([]limitRow, 0, s.space.horizon*limits), result: s.space.newSolution(),
 	}
 	r.trials.trace = s.newTrace(r.trials)
 	for i := range k.list {
@@ -85,9 +84,13 @@ func (r *refiner) improve(warm sequence) bool {
 	s := r.scorer
 	r.result.score, r.warm, r.exact = math.Inf(-1), math.Inf(-1), false
 	r.knots.fit(r.x, warm)
+	iterations := s.settings.Iterations
+	if s.objective.economic() { // with no curvature of the reward's to go by, it takes more
+		iterations *= 2
+	}
 	for i := 1; !s.late() && r.quadratic.expandAt(r.x) && r.formulate() && r.solve(); i++ {
 		converged := r.search(warm)
-		if i >= 2*s.settings.Iterations || !r.overruns && (converged || i >= s.settings.Iterations) {
+		if i >= 2*iterations || !r.overruns && (converged || i >= iterations) {
 			break
 		}
 	}
@@ -95,102 +98,16 @@ func (r *refiner) improve(warm sequence) bool {
 }
 
 // slack is the loss of score that is not worth acting on.
-func (r *refiner) slack() float64 { return 1.5*r.tolerance + 1e-6*math.Abs(r.result.score) }
-
-// formulate writes the programme whose solution is the step. It fails where the score is flat.
-func (r *refiner) formulate() bool {
-	q, p, n := r.quadratic, r.qp, len(r.x)
-	if r.unit = q.size() / float64(n); r.unit == 0 {
-		return false
-	}
-	r.scorer.tie.broken = true
-	p.clear()
-	floats.ScaleTo(p.g, -1/r.unit, q.gradient)
-	for i := range n {
-		for j := range n {
-			p.h[i*n+j] = -float64(q.curvature[max(i, j)*len(q.inverse)+min(i, j)]) / r.unit
-		}
-		r.addBounds(i)
-		r.lengths[i] = float64(r.knots.list[i].to - r.knots.list[i].from)
-	}
-	floats.Scale(float64(n)/floats.Sum(r.lengths), r.lengths)
-	if r.scorer.margins != nil {
-		r.addLimits()
-	}
-	return makeDefinite(p.h, p.system, r.lengths, r.damping)
-}
-
-// addBounds keeps knot i within its range, max_change and min_steps.
-func (r *refiner) addBounds(i int) {
-	k, p, knot := r.knots, r.qp, r.knots.list[i]
-	low, high := k.bounds(i)
-	if a := k.action(i); k.discrete(i) {
-		if run := k.space.firstRun(knot.action); a.MinSteps != nil && run.steps+knot.step < a.MinSteps[run.index] {
-			low, high = r.x[i], r.x[i]
-		}
-	} else if reach, before := k.reach(i, r.x); knot.before < 0 {
-		low, high = min(max(before-reach, low), high), max(min(before+reach, high), low)
-	} else if reach < 2 {
-		row := p.addRow(knot.before, i+1)
-		row[0], row[len(row)-1] = -1, 1
-		reach = max(reach, math.Abs(r.x[i]-before)) // where a range moves faster, it wins
-		p.addSide(1, reach-(r.x[i]-before), hard)
-		p.addSide(-1, reach+(r.x[i]-before), hard)
-	}
-	p.bound(i, low-r.x[i], high-r.x[i])
-}
-
-// addLimits adds each limit at each step at which a plan could meet its margin.
-// The first call of a decision prices them.
-func (r *refiner) addLimits() {
-	s, q, p, m := r.scorer, r.quadratic, r.qp, r.scorer.margins
-	r.limitRows, r.unavoidable, r.imminent = r.limitRows[:0], 0, 0
-	first, steepest := len(p.sides), 0.0
-	for step, n := range r.knots.upTo {
-		for limit := range s.objective.limits() {
-			line := m.within.line(step, limit, 0)
-			within, past := float64(line[q.nominal()]), float64(m.past.line(step, limit, 0)[q.nominal()])
-			var size, most float64
-			slope := q.slope(0, line)[:n]
-			for i, v := range slope {
-				low, high := p.bounds(i)
-				size, most = size+math.Abs(float64(v)), most+max(low*float64(v), high*float64(v))
-			}
-			if !finite(size) || size == 0 {
-				r.unavoidable += m.urgency(step)*max(past, 0) + max(within, 0)/steepness
-				if step < m.lead {
-					r.imminent += max(past, 0)
-				}
-				continue
-			}
-			if steepest = max(steepest, size); within+most <= 0 {
-				continue
-			}
-			row := p.addRow(0, n)
-			for i, v := range slope {
-				row[i] = float64(v)
-			}
-			r.limitRows = append(r.limitRows, limitRow{len(p.sides), step, limit})
-			p.addSide(1, -within, 1)
-			p.addSide(1, -past, m.urgency(step)*steepness)
-		}
-	}
-	// A limit's multiplier is about the most that the score can change, over the
-	// most that the limit can. A margin costs a few times that.
-	if s.weights.excess == 0 && steepest > 0 {
-		s.weights.excess = steepness * 3 * q.size() / steepest
-	}
-	for i := range p.sides[first:] {
-		side := &p.sides[first+i]
-		side.price = min(side.price*s.weights.excess/steepness/r.unit, hard/10)
-	}
-}
+func (r *refiner) slack() float64 { return 1.5*r.tolerance + 1e-6*math.Abs(r.level) }
 
 // solve sets the step, and the calm step.
 func (r *refiner) solve() bool {
 	p := r.qp
 	if !p.solve() {
 		return false
+	}
+	for i, l := range r.limitRows {
+		r.limitRows[i].multiplier = p.sides[l.side].multiplier + p.sides[l.side+1].multiplier
 	}
 	r.tolerance = r.noiseCost()
 	r.relent()
@@ -199,6 +116,7 @@ func (r *refiner) solve() bool {
 	}
 	copy(r.step, p.x)
 	r.cost = p.cost(r.step)
+	r.imminent = r.fated
 	for _, l := range r.limitRows {
 		if side := &p.sides[l.side+1]; l.step < r.scorer.margins.lead {
 			r.imminent += max(p.rows[side.row].at(r.step)-side.bound, 0)
@@ -206,78 +124,6 @@ func (r *refiner) solve() bool {
 	}
 	r.calmDown()
 	return true
-}
-
-// relent prices slight overruns far ahead by the multipliers, as in Powell's merit
-// function. At the full price, the model's curvature would forbid all but tiny steps.
-func (r *refiner) relent() {
-	m := r.scorer.margins
-	if m == nil {
-		return
-	}
-	least := 0.5 / float32(r.scorer.space.horizon)
-	for i := range m.shares {
-		m.shares[i] = least
-	}
-	for _, l := range r.limitRows {
-		margin, limit := &r.qp.sides[l.side], &r.qp.sides[l.side+1]
-		m.shares[l.step*m.excesses.values+l.limit] += float32(1.5 * (margin.multiplier + limit.multiplier) / margin.price)
-	}
-	m.lenient = true
-}
-
-// noiseCost returns a share of what one step's noise costs: by the reward's
-// curvature, and by the price of the limit on which the plan rests.
-func (r *refiner) noiseCost() float64 {
-	s := r.scorer
-	cost := 1e-9 * r.unit
-	if s.model.fitted == nil || s.feedback != nil {
-		return cost
-	}
-	var curved, pressed float64
-	for step := range min(2, s.space.horizon) {
-		curved = max(curved, -s.fan.reward(step).bias)
-	}
-	for _, l := range r.limitRows {
-		if l.step < s.margins.lead {
-			pressed = max(pressed, r.qp.sides[l.side].multiplier*r.unit*math.Sqrt(s.fan.limit(0, l.limit).aleatoric))
-		}
-	}
-	share := unpricedMoves
-	if s.objective.pricesMoves() {
-		share = pricedMoves
-	}
-	return cost + share*curved + onALimit*pressed
-}
-
-// The shares of the noise's cost that stillness is worth. A reward that charges
-// for moves has said most of what it is worth already.
-const pricedMoves, unpricedMoves, onALimit = 0.03, 1.0, 1.0
-
-// calmDown finds the step with the smallest first move that costs no more than
-// the tolerance. A move that only noise called for becomes none at all, and a
-// large one hardly changes.
-func (r *refiner) calmDown() {
-	p, held, least := r.qp, false, 0.0
-	copy(r.calm, r.step)
-	for i, knot := range r.knots.list {
-		if knot.before < 0 && !r.knots.discrete(i) {
-			_, before := r.knots.reach(i, r.x)
-			low, high := p.bounds(i)
-			still := min(max(before-r.x[i], low), high)
-			p.bound(i, still, still)
-			held, least = true, least+r.damping*r.lengths[i]*(still-r.step[i])*(still-r.step[i])/2*r.unit
-		}
-	}
-	if !held || least > 1000*r.tolerance || !p.solve() { // the damping alone rules out much change
-		return
-	}
-	// Going back a share b of the way to holding still loses linear·b + curved·b².
-	floats.SubTo(r.trial, p.x, r.step)
-	curved := p.curvature(r.trial) * r.unit
-	linear := max((p.cost(p.x)-r.cost)*r.unit-curved, 0)
-	back := 2 * r.tolerance / (linear + math.Sqrt(linear*linear+4*curved*r.tolerance))
-	floats.AddScaled(r.calm, min(back, 1), r.trial)
 }
 
 // along sets the trial knots to a share of a step. A discrete action takes the
@@ -294,9 +140,8 @@ func (r *refiner) along(step []float64, share float64) []float64 {
 	return r.trial
 }
 
-// search scores points along the step, moves to the best, and reports whether
-// there is nothing more to gain.
-func (r *refiner) search(warm sequence) (converged bool) {
+// try scores the trials.
+func (r *refiner) try(warm sequence) {
 	s, c := r.scorer, r.trials
 	for i, share := range shares {
 		r.knots.expand(r.sequence, r.along(r.step, share))
@@ -307,7 +152,25 @@ func (r *refiner) search(warm sequence) (converged bool) {
 	c.set(warmTrial, warm)
 	s.best.score = math.Inf(-1) // the prices have changed
 	s.score(c)
+}
 
+// spoiled reports whether the whole step lost much of its gain by overrunning limits.
+func (r *refiner) spoiled() bool {
+	s, scores := r.scorer, r.trials.score
+	clean := s.terms[wholeTrial]
+	clean.excess, clean.intrusion = s.terms[0].excess, s.terms[0].intrusion
+	loss := clean.score(s.weights) - scores[wholeTrial]
+	return finite(loss) && loss > 0.2*math.Abs(clean.score(s.weights)-scores[0])+r.slack()
+}
+
+// search scores points along the step, moves to the best, and reports whether
+// there is nothing more to gain.
+func (r *refiner) search(warm sequence) (converged bool) {
+	s, c := r.scorer, r.trials
+	r.try(warm)
+	if s.margins != nil && r.rounder == nil && r.spoiled() && !s.late() && r.bend() {
+		r.try(warm)
+	}
 	best := floats.MaxIdx(c.score[:calmTrial])
 	if r.overruns = false; c.score[best] == math.Inf(-1) {
 		return true
@@ -315,11 +178,12 @@ func (r *refiner) search(warm sequence) (converged bool) {
 	r.warm, r.result.score = c.score[warmTrial], c.score[best]
 	here := s.terms[0]
 	here.excess, here.intrusion = r.unavoidable, 0 // the programme has the rest in its cost
-	whole, predicted := c.score[1]-c.score[0], here.score(s.weights)-r.cost*r.unit-c.score[0]
-	converged = predicted <= r.slack() || math.Abs(whole-predicted) <= 0.2*predicted+r.slack()
-	r.exact = converged && r.damping <= exactDamping
+	whole, predicted := c.score[wholeTrial]-c.score[0], here.score(s.weights)-r.cost*r.unit-c.score[0]
+	foreseen := predicted <= r.slack() || math.Abs(whole-predicted) <= 0.2*predicted+r.slack()
+	r.exact = (foreseen || whole >= predicted) && r.damping <= exactDamping
+	converged = foreseen && (r.exact || predicted <= r.slack()+1e-4*r.quadratic.size())
 	switch {
-	case converged || shares[best] >= 0.8:
+	case foreseen || shares[best] >= 0.8:
 		r.damping = max(r.damping/4, leastDamping)
 	case shares[best] < 0.4:
 		r.damping = min(max(r.damping*10, firstDamping), 30)

@@ -71,12 +71,11 @@ func (r *regulator) unstableHere() bool {
 // design moves the target, and finds the gain and the cost to go again if it has moved far.
 func (r *regulator) design() bool {
 	const far = 0.2 // spreads
-	t, iterations := r.target, 2
+	t := r.target
 	if len(r.designed) == 0 {
 		t.start()
-		iterations = 8
 	}
-	if !t.seek(iterations) {
+	if !t.seek() {
 		r.reset()
 		return false
 	}
@@ -113,6 +112,14 @@ func (r *regulator) weigh() bool {
 	if t.reward != nil {
 		c.derive(r.along, s.objective, 0, l.n)
 		c.addExpansion(1, t.reward, t.loadVars(), r.along)
+	}
+	for i, a := range s.space.actions { // a gain that asks for more than max_change would not be carried out
+		if a.MaxChange > 0 && r.unstable {
+			move := c.scratch[:len(c.qz)]
+			clear(move)
+			move[c.n+i], move[l.n+i] = 1/a.MaxChange, -1/a.MaxChange
+			c.addCurvature(-0.1*t.curvature, move, move)
+		}
 	}
 	floats.ScaleTo(r.hessian, -1, c.qzz)
 	for i := range r.units {
@@ -185,7 +192,7 @@ func (r *regulator) shift(plan sequence) {
 
 // follow rolls a plan out under feedback, and replaces it and the path by the
 // members' means. It reports whether most members are held: whether they end
-// with no more cost to go than they began with, or than a small upset would give.
+// with less cost to go than they began with, or than a small upset would give.
 func (r *regulator) follow(plan sequence) bool {
 	s, t, n := r.scorer, r.tile, len(r.value.center)
 	share, actions := 1/float64(s.model.Members), s.space.actions
@@ -218,7 +225,7 @@ func (r *regulator) follow(plan sequence) bool {
 	}
 	r.path, r.feedback.path = r.feedback.path, r.path
 	slices.Sort(r.ends)
-	return finite(floats.Sum(r.feedback.path)) && r.ends[len(r.ends)/2] <= r.costToGo(r.feedback.path)+r.upset()
+	return finite(floats.Sum(r.feedback.path)) && r.ends[len(r.ends)/2] <= 0.8*r.costToGo(r.feedback.path)+r.upset()
 }
 
 func (r *regulator) costToGo(x []float64) (cost float64) {
@@ -262,5 +269,6 @@ func (t *tile) correct(f *feedback, step int) {
 func (t *tile) relieve(f *feedback) {
 	for i, s := range f.relief.states {
 		t.rollout.Push(s, t.product[i*t.rows:])
+		t.rollout.Confine(s) // or plans would seek a cosine above 1
 	}
 }

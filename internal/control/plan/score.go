@@ -60,6 +60,8 @@ type solution struct {
 	score, j float64
 }
 
+func (sp *space) newSolution() solution { return solution{sequence: sp.newSequence()} }
+
 func (s *solution) set(from solution) {
 	copy(s.sequence, from.sequence)
 	s.score, s.j = from.score, from.j
@@ -100,7 +102,7 @@ func newScorer(o *Objective, sp *space, m Model, deadTime int, workers *pool.Poo
 
 func (s *scorer) begin(ctx context.Context, in *Input) {
 	s.ctx, s.in = ctx, in
-	s.rounds, s.tie = 0, tie{}
+	s.tie = tie{}
 	s.restart()
 	s.drawNoise()
 	s.measureLimits()
@@ -108,7 +110,7 @@ func (s *scorer) begin(ctx context.Context, in *Input) {
 
 // restart forgets the best sequence, since the score is about to change.
 func (s *scorer) restart() {
-	s.weights.excess, s.best.score = 0, math.Inf(-1)
+	s.rounds, s.weights.excess, s.best.score = 0, 0, math.Inf(-1)
 	if s.margins != nil {
 		s.margins.lenient = false
 	}
@@ -206,6 +208,9 @@ func (s *scorer) rank(c *candidates) {
 	terms := s.terms[:c.count]
 	if s.weights.excess == 0 && s.objective.limits() > 0 {
 		s.weights.excess = severity * rangeOfJ(terms)
+	} else if least := severity / steepness * rangeOfJ(terms); s.margins != nil && c.trace == nil && c.count > 1 && s.weights.excess < least {
+		// A price that was set by one plan's slopes may be nothing to a sample far from it.
+		s.weights.excess, s.best.score = least, math.Inf(-1)
 	}
 	s.tie.watch(c, terms)
 	winner := -1

@@ -137,14 +137,21 @@ func TestAllowed(t *testing.T) {
 // learned fits three small members to x' = 0.8x + u[t-delay] and a little noise.
 func learned(t *testing.T, delay int) Model {
 	t.Helper()
-	p := complete(t, basic, "model.members=3", "model.hidden=[8,8]", "learn.updates=10", fmt.Sprint("model.history=", delay+1))
+	p := complete(t, basic, "model.members=3", "model.hidden=[8,8]", "learn.updates=400", fmt.Sprint("model.history=", delay+1))
 	rng := rand.New(rand.NewPCG(1, 0))
 	e := series.Episode{State: []float64{0}}
 	for row := range 200 {
 		e.Input = append(e.Input, 2*rng.Float64()-1)
 		e.State = append(e.State, 0.8*e.State[row]+e.Input[max(row-delay, 0)]+0.01*rng.NormFloat64())
 	}
-	m, err := ensemble.Refit(t.Context(), p, &series.Data{States: 1, Inputs: 1, Episodes: []series.Episode{e}}, nil, ensemble.Options{Pool: pool.New(1)})
+	return fit(t, p, e)
+}
+
+// fit learns a model, with a reward if the episodes have one.
+func fit(t *testing.T, p *problem.Problem, episodes ...series.Episode) Model {
+	t.Helper()
+	d := &series.Data{States: len(p.States), Inputs: len(p.Actions), Episodes: episodes}
+	m, err := ensemble.Refit(t.Context(), p, d, nil, ensemble.Options{Pool: pool.New(1), Reward: episodes[0].Reward != nil})
 	if err != nil {
 		t.Fatal(err)
 	}

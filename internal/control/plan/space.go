@@ -77,6 +77,11 @@ func (sp *space) newCandidates(count int) *candidates {
 	return &candidates{count: count, stride: stride, u: kernel.Make(sp.size() * stride), score: make([]float64, count), runs: make([]run, stride)}
 }
 
+// continuous reports whether every action may change by any amount at every step.
+func (sp *space) continuous() bool {
+	return sp.hold == 1 && !slices.ContainsFunc(sp.actions, func(a problem.Action) bool { return len(a.Values) > 0 })
+}
+
 // inherit copies a plan from another space, and repeats its last action as needed.
 func (sp *space) inherit(old *space, into, from sequence) {
 	for k, a := range sp.actions {

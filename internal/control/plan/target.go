@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,7 +22,7 @@ type target struct {
 
 	state     []float64
 	spreads   []float64 // [unknown]
-	curvature float64   // the reward's greatest, in those units; 1 if it has none
+	curvature float64   // the reward's greatest in any state, in those units; never 0
 
 	drift  []float64 // [unknown]
 	memory []float64 // [action][x]: how the memory at rest follows each action
@@ -37,7 +38,7 @@ func newTarget(s *scorer, l *linear) *target {
 	}
 	floats.AddConst(1, t.ones)
 	if s.objective.hasSlope() {
-		t.reward = newExpander(s.objective, s.objective.reward)
+		t.reward = newExpander(s, s.objective.reward)
 	}
 	return t
 }
@@ -60,9 +61,10 @@ func (t *target) rest() {
 	l.linearise()
 }
 
-// seek improves the target so many times at most, and leaves the model linearised there.
-func (t *target) seek(iterations int) bool {
-	const settled = 0.01
+// seek moves the target, and leaves the model linearised there. It fails unless
+// it converges on a state in which the model does rest.
+func (t *target) seek() bool {
+	const iterations, settled, resting = 8, 0.05, 0.02 // the last two in spreads
 	s := t.scorer
 	copy(t.spreads, s.model.Scale)
 	for i := range t.action() {
@@ -81,11 +83,13 @@ func (t *target) seek(iterations int) bool {
 			*t.unknown(i) += step * t.spreads[i]
 		}
 		if floats.Norm(t.qp.x, math.Inf(1)) < settled {
-			break
+			t.rest()
+			floats.SubTo(t.drift[:len(t.state)], t.linear.next[:len(t.state)], t.state)
+			floats.Div(t.drift[:len(t.state)], s.model.Scale)
+			return floats.Norm(t.drift[:len(t.state)], math.Inf(1)) < resting
 		}
 	}
-	t.rest()
-	return true
+	return false
 }
 
 func (t *target) unknown(i int) *float64 {
@@ -110,6 +114,7 @@ const homePull, driftWeight = 0.01, 100
 // where this one began, which is known to be safe.
 func (t *target) addReward() {
 	s, p := t.scorer, t.qp
+	var size float64
 	t.curvature = 0
 	if e := t.reward; e != nil {
 		unknown := func(slot int) int {
@@ -127,14 +132,15 @@ func (t *target) addReward() {
 			}
 		}
 		for i := range p.n {
-			t.curvature = max(t.curvature, math.Abs(p.h[i*p.n+i]), math.Abs(p.g[i]))
+			if size = max(size, math.Abs(p.h[i*p.n+i]), math.Abs(p.g[i])); i < len(t.state) {
+				t.curvature = size
+			}
 		}
 	}
-	if t.curvature == 0 {
-		t.curvature = 1
-	}
-	floats.Scale(1/t.curvature, p.g)
-	floats.Scale(1/t.curvature, p.h)
+	size = cmp.Or(size, 1)
+	t.curvature = cmp.Or(t.curvature, size)
+	floats.Scale(1/size, p.g)
+	floats.Scale(1/size, p.h)
 	for i := 0; s.canEnd && i < len(s.in.Home); i++ {
 		p.g[i] += homePull * s.difference(i, t.state[i], s.in.Home[i]) / t.spreads[i]
 		p.h[i*p.n+i] += homePull

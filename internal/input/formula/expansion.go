@@ -18,6 +18,7 @@ type Expansion struct {
 	weights  []float64  // [node]: the derivative of the result in the node
 	grads    []float64  // [node][slot]
 	hess     []float64  // [slot][slot]
+	widths   []float64  // [slot]; nil leaves kinks sharp
 }
 
 // partials are the derivatives of one op in its operands.
@@ -51,6 +52,35 @@ func (e *Expansion) At(vars []float64) (value float64, grad, hess []float64) {
 	return value, e.grad(e.f.result), e.hess
 }
 
+// Blunt makes At see the kinks of abs, min and max coming, as iteratively
+// reweighted least squares does. Each gets the curvature with which a Newton step
+// would land on it, and is rounded off within the given widths of the
+// [Expansion.Slots]. The caller may go on changing them.
+func (e *Expansion) Blunt(widths []float64) { e.widths = widths }
+
+// blunted takes min and max as the mean of their operands, less or plus half their distance.
+func (e *Expansion) blunted(n node, sharp partials) partials {
+	other := 1.0
+	if n.op == opAbs {
+		other = 0
+	}
+	gap, width := e.values[n.x]-other*e.values[n.y], 0.0
+	for i, w := range e.widths {
+		width += w * math.Abs(e.grad(n.x)[i]-other*e.grad(n.y)[i])
+	}
+	if width == 0 || !finite(gap) {
+		return sharp
+	}
+	c := 1 / max(math.Abs(gap), width)
+	switch n.op {
+	case opAbs:
+		return partials{x: c * gap, xx: c}
+	case opMin:
+		c = -c
+	}
+	return partials{x: (1 + c*gap) / 2, y: (1 - c*gap) / 2, xx: c / 2, xy: -c / 2, yy: c / 2}
+}
+
 func (e *Expansion) grad(node int) []float64 {
 	n := len(e.f.slots)
 	return e.grads[node*n : (node+1)*n]
@@ -70,6 +100,9 @@ func (e *Expansion) forward() {
 				d = n.view.partials(n.op, x, y)
 			} else {
 				d = n.op.partials(x, y, e.values[n.cond], e.values[i])
+			}
+			if e.widths != nil && (n.op == opAbs || n.op == opMin || n.op == opMax) {
+				d = e.blunted(n, d)
 			}
 			d = partials{orZero(d.x), orZero(d.y), orZero(d.xx), orZero(d.xy), orZero(d.yy)}
 			e.partials[i] = d

@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -51,6 +52,22 @@ func TestExpansionIsFiniteAtKinks(t *testing.T) {
 		_, grad, hess := e.At([]float64{0, nan, 0})
 		if !slices.Equal(e.Slots(), []int{0, 2}) || !slices.Equal(slices.Concat(grad, hess), make([]float64, 6)) {
 			t.Errorf("%s at 0: slots %v, gradient %v, Hessian %v", src, e.Slots(), grad, hess)
+		}
+	}
+}
+
+func TestANewtonStepLandsOnABluntedKink(t *testing.T) {
+	for _, src := range []string{"abs(2*x - 6)", "max(x - 3, 3 - x)", "-min(x - 3, 3 - x)"} {
+		f, err := Compile(src, Scope{Names: []string{"x"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := f.NewExpansion()
+		e.Blunt([]float64{0.1})
+		for _, x := range []float64{-5, 2.95, 3, 10} {
+			if _, grad, hess := e.At([]float64{x}); !(math.Abs(x-grad[0]/hess[0]-3) < 1e-12) {
+				t.Errorf("%s at %g has a slope of %g and a curvature of %g", src, x, grad[0], hess[0])
+			}
 		}
 	}
 }

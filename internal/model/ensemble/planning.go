@@ -27,10 +27,15 @@ func (r *Rollout) Unfence(state int, sign float64) {
 	}
 }
 
-// Push adds to a state in every row, and holds it within its training values.
+// Push adds to a state in every row.
 func (r *Rollout) Push(state int, by []float32) {
 	z := r.line(r.z, state)
 	kernel.Map2(kernel.Add, z, kernel.Of(z), kernel.Arg{X: by, Scale: float32(1 / r.norm.scale[state])})
+}
+
+// Confine holds a state within its training values, in every row.
+func (r *Rollout) Confine(state int) {
+	z := r.line(r.z, state)
 	kernel.Clamp(z, kernel.Of(z), r.normalised(state, r.norm.low[state]), r.normalised(state, r.norm.high[state]))
 }
 
