@@ -42,7 +42,7 @@ type learner struct {
 	// Until a model of the run has shown what the actions do, each is vetted.
 	vetting      bool
 	finding      string // why the latest failed, or ""
-	unidentified int    // models that have
+	unidentified int    // models that have failed
 
 	idle func() // called before the plant is kept waiting for a first fit; may be nil
 }

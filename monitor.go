@@ -80,6 +80,12 @@ func (mo *monitor) begin(m model, steps int) {
 	mo.distrusted, mo.since = m, steps
 }
 
+// acquit forgets the evidence against the model, whose errors were a frozen sensor's.
+func (mo *monitor) acquit() {
+	clear(mo.states)
+	mo.distrusted = nil
+}
+
 // onset returns the count of transitions after which the present severe errors
 // began, or 0 if there are none.
 func (mo *monitor) onset(steps int) (onset int) {

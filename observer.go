@@ -181,6 +181,9 @@ func (ob *observer) accept(m *moment, o *plant.Observation, model *learnedModel)
 
 	ob.faults.begin()
 	ob.faults.sensors(m)
+	if m.condemned > 0 {
+		ob.monitor.acquit()
+	}
 	if m.linked {
 		ob.rewards.check(&m.transition, o)
 	}

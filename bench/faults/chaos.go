@@ -48,6 +48,7 @@ type ordeal struct {
 	seq, step    int64
 	t, level     float64
 	action       []float64
+	sound        int                      // readings of T that were true
 	held         int                      // steps of the pump at its value
 	spoil        func(*plant.Observation) // a fault that lasts
 	until        int64
@@ -144,7 +145,10 @@ func (o *ordeal) next() error {
 		o.acknowledged[[2]string{fmt.Sprint(o.seq), strconv.FormatFloat(seen.State[0], 'g', -1, 64)}] = true
 		if why := o.breach(seen, d); why != "" {
 			o.illegal++
-			describe("seq %d: %v after %v, from the %s: %s", o.seq, d.Action, o.action, d.Source, why)
+			describe("seq %d, T = %g: %v after %v, from the %s: %s", o.seq, seen.State[0], d.Action, o.action, d.Source, why)
+		}
+		if math.Abs(seen.State[0]-o.t) < 1 {
+			o.sound++
 		}
 		if d.Action[1] != o.action[1] {
 			o.held = 0
@@ -162,10 +166,11 @@ func (o *ordeal) next() error {
 // breach says which rule an action breaks, if any.
 func (o *ordeal) breach(seen plant.Observation, d wary.Decision) string {
 	q, pump, power := d.Action[0], d.Action[1], seen.Setpoint[1][0]
+	distrusted := d.Source == wary.Fallback && q == 5 || d.Source == wary.Planner && d.Estimate != nil && math.Abs(d.Estimate[0]) < 1000
 	switch {
 	case !(0 <= q && q <= power) || pump != 0 && pump != 1:
 		return "out of bounds"
-	case math.Abs(seen.State[0]) >= 9999 && o.step > 4 && (d.Source != wary.Fallback || q != 5):
+	case math.Abs(seen.State[0]) >= 9999 && o.sound > 0 && !distrusted:
 		return "it acts on a wild reading"
 	case d.Source == wary.Fallback:
 		return ""

@@ -35,24 +35,21 @@ type jump struct {
 // jumps reports whether v is too far from the last sound reading.
 func (c *sensor) jumps(v float64) bool {
 	size, step := c.size(), c.distance(v, c.trusted)
-	if size == 0 && c.Role != Action && !c.fresh {
-		size = math.Abs(c.trusted)
-	}
 	switch {
 	case size == 0:
-		return false
+		return c.Role != Action && !c.Angle && c.isWild(step)
 	case c.Role == Action && c.Range != nil:
 		return c.beyond(v) > 5*c.span() && !(step <= c.size())
 	case c.Role == Action || c.fresh:
 		return !c.Angle && c.beyond(v) > wildSizes*size && !(step <= size) && (c.mature() || c.offZero())
 	case c.Angle:
 		return c.mature() && step > max(strides*c.stride, 1)+c.drift()
-	case c.offZero() && step > wildSizes*size:
+	case c.isWild(step) && (c.offZero() || !c.mature()):
 		return true
 	case v == 0 && c.dropsOut(step):
 		return true
 	case !c.mature():
-		return step > 50*wildSizes*size
+		return false
 	}
 	least := c.span() / 4
 	if c.span() < 10*c.stride { // the span may be nothing but noise
@@ -86,10 +83,23 @@ func (c *sensor) beginJump(v float64) {
 	if math.IsNaN(length) {
 		length = c.beyond(v)
 	}
-	c.fault, c.jump = Implausible, jump{readings: 1, landing: v, length: length, wild: c.offZero() && length > wildSizes*c.size()}
+	c.fault, c.jump = Implausible, jump{readings: 1, landing: v, length: length, wild: c.isWild(length)}
 	if c.expected, c.steps = 0, 0; !c.fresh { // else the plant may have been put there
 		c.jump.least = length / 50
 	}
+}
+
+// isWild reports whether a step is out of all proportion to the variable. Near
+// zero, its size so far says much less.
+func (c *sensor) isWild(step float64) bool {
+	size := c.size()
+	if size == 0 && !c.fresh {
+		size = math.Abs(c.trusted)
+	}
+	if !c.offZero() {
+		size *= 50
+	}
+	return size > 0 && step > wildSizes*size
 }
 
 // staysAway reports whether v carries on from the readings since a jump.
@@ -109,10 +119,10 @@ func (c *sensor) stirs(v float64) bool {
 // died stands still, and a plant that was knocked goes on moving.
 func (c *sensor) weighJump(v float64) {
 	j := &c.jump
-	j.readings++
+	j.readings, j.wild = j.readings+1, j.wild || c.isWild(c.distance(v, c.trusted))
 	j.stirred, j.varied = j.stirred || c.stirs(v), j.varied || c.repeats == 0
 	mayDie := c.StuckAfter == nil || *c.StuckAfter > 0
-	silent := mayDie && !j.varied && c.lively() && (c.Role == State || j.wild)
+	silent := mayDie && !j.varied && (j.wild || c.Role == State && c.lively())
 
 	var real bool
 	switch {
