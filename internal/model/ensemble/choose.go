@@ -62,7 +62,11 @@ func chooseMemory(ctx context.Context, p *problem.Problem, d *series.Data, o Opt
 			}
 		}
 		miss := min(v.score(), linear)
-		if miss < least-margin || i == 0 {
+		needed := margin
+		if curved && len(best.Filters) > 0 && validated { // with still more, networks learn a log by heart
+			needed *= 10
+		}
+		if miss < least-needed || i == 0 {
 			best, least, curved = m.memory, miss, miss < linear-3*margin
 		}
 		progress(float64(i+1) / float64(len(proposals)))
