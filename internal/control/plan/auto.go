@@ -136,6 +136,7 @@ func (a *auto) regulate() bool {
 		s.value = r.value
 	}
 	a.search(a.regulated)
+	s.tie.broken = true // among plans that all survive, the regulator has a preference
 	return s.best.score > math.Inf(-1) && r.follow(s.best.sequence)
 }
 

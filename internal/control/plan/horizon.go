@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
@@ -40,7 +43,7 @@ func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
 	if m.fitted != nil {
 		all = responses(p, o, m.fitted)
 	}
-	if all == nil {
+	if len(all) == 0 {
 		if p.Planner.Horizon == 0 {
 			h.Reason = fmt.Sprintf("the horizon is %d steps, since the model shows no response to set it by", h.Steps)
 		}
@@ -58,10 +61,16 @@ func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
 	sampled := p.Planner.Kind != "ilqr" && (p.Planner.Kind != "auto" || !o.hasSlope())
 	slowest := slices.MaxFunc(all, func(a, b response) int { return cmp.Compare(a.needs(sampled), b.needs(sampled)) })
 	needed := max(slowest.needs(sampled), shortestHorizon, p.Planner.Hold)
-	stored := p.Planner.Kind == "auto" && p.Planner.Value == "auto" && o.economic()
+	share := 0.5
+	switch {
+	case p.Planner.Kind == "auto" && p.Planner.Value == "auto" && o.economic(): // what is stored at the end has a value
+		share = 0
+	case !m.fitted.Training().Validated: // a model from a few trials is unsure how far a response goes
+		share = 0.2
+	}
 	if p.Planner.Horizon == 0 {
 		h.Steps, h.Reason = needed, fmt.Sprintf("the horizon is %d steps, since in the model %s", needed, slowest)
-	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps, stored) }); i >= 0 && needed > h.Steps {
+	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps, share) }); i >= 0 && needed > h.Steps {
 		h.Warning = fmt.Sprintf(`planner.horizon = %d is too short, since in the model %s; set it to %d, or to "auto"`, h.Steps, all[i], needed)
 	}
 	return h
@@ -71,6 +80,7 @@ func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
 type response struct {
 	action, state string
 	curve         []float64 // for as long as the members agree on it
+	size          float64   // its peak, for a step across the action's training values
 	deadTime      int
 	settling      int // the step from which it stays near its end; 0 if it is not seen to
 	turning       int // if not, the step at which it first turns back, or reaches full speed
@@ -112,11 +122,10 @@ func (r response) needs(sampled bool) int {
 	return min(ceil(steps, 10)*10, most)
 }
 
-// outlasts reports whether a horizon ends before the response is half done
-// or, if what is stored at its end has a value, before the response begins.
-func (r response) outlasts(horizon int, stored bool) bool {
-	settles := !stored && r.settling > horizon
-	return horizon <= r.deadTime || settles && horizon < len(r.curve) && r.curve[horizon-1]/r.curve[len(r.curve)-1] < 0.5
+// outlasts reports whether a horizon ends before the response begins, or before
+// it has gone some share of the way to settling.
+func (r response) outlasts(horizon int, share float64) bool {
+	return horizon <= r.deadTime || share > 0 && r.settling > horizon && r.curve[horizon-1]/r.curve[len(r.curve)-1] < share
 }
 
 // responses times the effects that matter: those on a state that the problem
@@ -127,37 +136,33 @@ func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []respo
 	if data.Len() == 0 {
 		return nil
 	}
-	var sizes []float64
-	strongest := make([]float64, len(p.States))
-	for action, a := range p.Actions {
-		time := func(steps int) (found []response, cutShort bool) {
-			for state, r := range m.StepResponses(data, action, steps) {
-				found = append(found, timed(r))
-				f := &found[state]
-				f.action, f.state = a.Name, p.States[state].Name
-				cutShort = cutShort || o.reads(state) && len(f.curve) == steps && (f.settling == 0 || 2*f.settling > steps)
-			}
-			return found, cutShort
+	strongest := map[string]float64{}
+	for action := range p.Actions {
+		found := respond(o, m, data, action, brief)
+		if slices.ContainsFunc(found, func(r response) bool { return len(r.curve) == brief && (r.settling == 0 || 2*r.settling > brief) }) {
+			found = respond(o, m, data, action, 2*longestHorizon)
 		}
-		found, cutShort := time(brief)
-		if cutShort {
-			found, _ = time(2 * longestHorizon)
-		}
-		low, high := m.Seen(len(p.States) + action)
-		for state, r := range found {
-			if size := 0.0; o.reads(state) && len(r.curve) > 0 {
-				size = (high - low) * max(slices.Max(r.curve), -slices.Min(r.curve))
-				all, sizes, strongest[state] = append(all, r), append(sizes, size), max(strongest[state], size)
-			}
+		for _, r := range found {
+			all, strongest[r.state] = append(all, r), max(strongest[r.state], r.size)
 		}
 	}
-	var kept []response
-	for i, r := range all {
-		if sizes[i] > weakest*strongest[slices.Index(o.States, r.state)] {
-			kept = append(kept, r)
+	return slices.DeleteFunc(all, func(r response) bool { return r.size <= weakest*strongest[r.state] })
+}
+
+// respond times one action's effects, for up to so many steps.
+func respond(o *Objective, m *ensemble.Model, data *series.Data, action, steps int) (found []response) {
+	low, high := m.Seen(len(o.States) + action)
+	for state, s := range m.StepResponses(data, action, steps) {
+		// Far beyond the data, a response only seems to settle, on the rollouts' fence.
+		if end := slices.IndexFunc(s.Mean, func(v float64) bool { return math.Abs(v)*(high-low) > 8*m.Span(state) }); end > 0 {
+			s.Mean = s.Mean[:end]
+		}
+		if r := timed(s); o.reads(state) && len(r.curve) > 0 {
+			r.action, r.state, r.size = o.Actions[action], o.States[state], (high-low)*floats.Norm(r.curve, math.Inf(1))
+			found = append(found, r)
 		}
 	}
-	return kept
+	return found
 }
 
 // timed reads a response's timing off its curve.

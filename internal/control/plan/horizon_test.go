@@ -53,7 +53,7 @@ func TestHorizonFollowsTheModel(t *testing.T) {
 	if want := "x answers u after a dead time of 5 and settles in 4"; h.Steps != 60 || !strings.Contains(h.Reason, want) || h.Warning != "" || len(r.decide().Actions) != 60 {
 		t.Errorf("got %+v, want 60 steps since %s", h, want)
 	}
-	for set, warns := range map[string]bool{"4": true, "10": true, "25": false} {
+	for set, warns := range map[string]bool{"4": true, "7": true, "25": false} {
 		if h := newRig(t, basic, "planner.horizon="+set).using(m).Horizon(); strings.Contains(h.Warning, "set it to 60") != warns || h.Reason != "" {
 			t.Errorf("with a horizon of %s: %+v", set, h)
 		}
