@@ -1,4 +1,4 @@
-// Command gym measures learning on five Gymnasium environments. It needs a Python
+// Command gym measures learning on six Gymnasium environments. It needs a Python
 // with gymnasium and mujoco, on the PATH or in WARY_PYTHON.
 //
 //	go run ./bench/gym
@@ -17,7 +17,7 @@ import (
 
 var (
 	study    = lab.NewStudy()
-	chosen   = lab.Only("pendulum", "cartpole", "inverted-pendulum", "reacher", "half-cheetah")
+	chosen   = lab.Only("pendulum", "cartpole", "inverted-pendulum", "double-pendulum", "reacher", "half-cheetah")
 	examples = flag.String("examples", "examples/gym", "the `folder` of problem files")
 	fraction = flag.Float64("fraction", 1, "spend this `share` of each target's steps and episodes, for a quick look")
 	targets  = lab.NewTargets()
@@ -31,7 +31,8 @@ func run(string) error {
 		run  func(name string) error
 	}{
 		{"pendulum", pendulum}, {"cartpole", cartpole},
-		{"inverted-pendulum", invertedPendulum}, {"reacher", reacher}, {"half-cheetah", halfCheetah},
+		{"inverted-pendulum", invertedPendulum}, {"double-pendulum", doublePendulum},
+		{"reacher", reacher}, {"half-cheetah", halfCheetah},
 	} {
 		if chosen(part.name) {
 			if err := part.run(part.name); err != nil {
@@ -84,19 +85,28 @@ func cartpole(name string) error {
 }
 
 func invertedPendulum(name string) error {
-	c, err := study.Sweep(name, forSteps(file(name), 5, budget(2000)))
+	return balance(name, "InvertedPendulum-v5", 1000, 2000, 0.5)
+}
+
+func doublePendulum(name string) error {
+	return balance(name, "InvertedDoublePendulum-v5", 9000, 5000, 0.8)
+}
+
+// balance checks that a share of the seeds earn some return within so many real steps.
+func balance(name, environment string, level float64, within int, share float64) error {
+	c, err := study.Sweep(name, forSteps(file(name), 5, budget(within)))
 	if err != nil {
 		return err
 	}
-	reached, count := lab.Each(c, func(run sweep.Finished) float64 { return lab.Reached(run, 1000) }), 0
+	reached, count := lab.Each(c, func(run sweep.Finished) float64 { return lab.Reached(run, level) }), 0
 	for _, steps := range reached {
-		if steps <= 2000 {
+		if steps <= float64(within) {
 			count++
 		}
 	}
-	median := lab.Median(reached)
-	targets.Check(fmt.Sprintf("InvertedPendulum-v5, end of the first episode with a return of 1,000 (median of %d seeds)", len(reached)),
-		"within 2,000 real steps", median <= 2000, "%s; %d of %d seeds got there", lab.Steps(median), count, len(reached))
+	targets.Check(fmt.Sprintf("%s, end of the first episode with a return of %g (median of %d seeds)", environment, level, len(reached)),
+		fmt.Sprintf("within %d real steps, in %g%% of seeds", within, 100*share), float64(count) >= share*float64(len(reached)),
+		"%s; %d of %d seeds got there", lab.Steps(lab.Median(reached)), count, len(reached))
 	return nil
 }
 
