@@ -349,5 +349,5 @@ func (e *Estimator) Watched(state int) bool {
 
 // Useful returns the deviation up to which an estimate can stand in for a sensor.
 func (e *Estimator) Useful(state int) float64 {
-	return max(e.model.Scale(state)/4, 3*e.sensors[state].step, 3*e.model.sensorNoise(state))
+	return max(e.model.Scale(state)/2, 3*e.sensors[state].step, 3*e.model.sensorNoise(state))
 }

@@ -27,6 +27,7 @@ const FewestReadings = 5
 type Sensor struct {
 	Noise   float64 `json:"noise"`   // a reading's deviation from the drawn path; 0 if that passes through them
 	Silence int     `json:"silence"` // the most steps between readings
+	Log     bool    `json:"log"`     // the small model is of the state's logarithm, as suits many a concentration
 	Shape   Shape   `json:"shape"`
 }
 
@@ -64,7 +65,7 @@ func fill(p *problem.Problem, d *series.Data, earlier []Sensor, search bool) (*s
 		if state.Measured != problem.Sometimes {
 			continue
 		}
-		r := newRecord(filled, s, state.Angle)
+		r := newRecord(filled, s, state.Angle, sensors[s].Log)
 		switch {
 		case r.readings == len(r.values):
 			sensors[s] = Sensor{}
@@ -73,7 +74,15 @@ func fill(p *problem.Problem, d *series.Data, earlier []Sensor, search bool) (*s
 				state.Name, r.readings, len(r.values), FewestReadings)
 		default:
 			r.regressors = newRegressors(p, filled, whole)
-			sensors[s] = r.fill(filled, s, state, sensors[s].Shape, search)
+			fitted := r.fit(sensors[s].Shape, search)
+			if other := newRecord(filled, s, state.Angle, !r.log); search && other.log != r.log {
+				const clearly = 3 // nats
+				other.regressors = r.regressors
+				if rival := other.fit(fitted.Shape, true); rival.likelihood > fitted.likelihood+clearly {
+					r, fitted = other, rival
+				}
+			}
+			sensors[s] = r.fill(filled, s, state, fitted)
 		}
 		whole = append(whole, s)
 	}
@@ -87,11 +96,13 @@ type record struct {
 	readings      int
 	silence       int
 	center, scale float64
-	angle         bool
+	angle, log    bool
+	stretch       float64 // the mean logarithm of the slope of a value by its reading
 	regressors
 }
 
-func newRecord(d *series.Data, state int, angle bool) *record {
+// newRecord takes the readings' logarithms if it is asked to, and can.
+func newRecord(d *series.Data, state int, angle, log bool) *record {
 	r := &record{angle: angle}
 	var found []float64
 	for e := range d.Episodes {
@@ -108,8 +119,17 @@ func newRecord(d *series.Data, state int, angle bool) *record {
 		}
 	}
 	r.readings = len(found)
+	r.log = log && !angle && !slices.ContainsFunc(found, func(v float64) bool { return v <= 0 })
+	for i := 0; r.log && i < len(found); i++ {
+		found[i] = math.Log(found[i])
+		r.stretch -= found[i] / float64(len(found))
+	}
 	r.center, r.scale = spread(found)
+	r.stretch -= math.Log(r.scale)
 	for i, v := range r.values {
+		if r.log {
+			v = math.Log(v)
+		}
 		r.values[i] = (v - r.center) / r.scale
 	}
 	return r
@@ -125,9 +145,8 @@ func spread(values []float64) (center, scale float64) {
 }
 
 // fill writes a drawn path into d.
-func (r *record) fill(d *series.Data, s int, state *problem.State, shape Shape, search bool) Sensor {
-	shape, weights := r.fit(shape, search || shape == Shape{})
-	sensor := Sensor{Noise: r.scale * math.Sqrt(shape.Sensor), Silence: r.silence, Shape: shape}
+func (r *record) fill(d *series.Data, s int, state *problem.State, m model) Sensor {
+	sensor := Sensor{Noise: math.Sqrt(m.Sensor) / math.Exp(r.stretch), Silence: r.silence, Log: r.log, Shape: m.Shape}
 
 	// Where most rows have a reading, the path keeps them, noise and all: the
 	// model's own memory filters that better than so small a model could.
@@ -135,8 +154,11 @@ func (r *record) fill(d *series.Data, s int, state *problem.State, shape Shape, 
 	from := 0
 	for e := range d.Episodes {
 		rng := seed.Rand(seed.Impute, s, e)
-		for t, z := range r.draw(shape, weights, from, from+d.Steps(e)+1, rng) {
+		for t, z := range r.draw(m.Shape, m.weights, from, from+d.Steps(e)+1, rng) {
 			v := r.center + r.scale*z
+			if r.log {
+				v = math.Exp(min(v, 69))
+			}
 			if dense {
 				v = noisy(d.Reading(e, t)[s], v, sensor.Noise, rng)
 			} else if state.Range != nil && !state.Angle {

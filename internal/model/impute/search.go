@@ -7,21 +7,29 @@ import (
 	"github.com/wary/wary/internal/base/lsq"
 )
 
+// A model is the small model of a state.
+type model struct {
+	Shape
+	weights    []float64
+	likelihood float64 // of the readings in their own units; a logarithm
+}
+
 // fit returns the likeliest weights, and the shape: as given or, with a search,
 // the likeliest that can be reached from there.
-func (r *record) fit(s Shape, search bool) (Shape, []float64) {
+func (r *record) fit(s Shape, search bool) model {
 	factors := []float64{2, 1.4} // by which a search changes a part of the shape
 	if s == (Shape{}) {
+		search = true
 		gap := float64(len(r.values)) / float64(r.readings)
 		s, factors = Shape{Rate: 0.5 / (2 + gap), Process: 0.01 / gap, Load: 1e-4 / (gap * gap * gap), Sensor: 0.01}, []float64{4, 4, 2, 2, 1.4}
 	}
 	s = r.bounded(s)
 	prior := lsq.Prior{Variance: slices.Repeat([]float64{0.01}, r.width), Noise: 1}
 	prior.Variance[0] = 1
-	learn := func(rows int) *lsq.System {
-		system, _ := r.whiten(s, rows)
+	learn := func(rows int) (*lsq.System, float64) {
+		system, logVariances := r.whiten(s, rows)
 		prior = system.Learn(0, prior, r.groups, 4, 1e-3)
-		return system
+		return system, logVariances
 	}
 	const mostReadings, mostRows = 1500, 30_000
 	rows := min(len(r.values), mostRows, mostReadings*len(r.values)/r.readings)
@@ -30,8 +38,8 @@ func (r *record) fit(s Shape, search bool) (Shape, []float64) {
 		s, prior.Noise = r.bounded(s.times(Shape{1, prior.Noise, prior.Noise, prior.Noise})), 1
 		s = r.climb(s, prior, rows, factors[i])
 	}
-	system := learn(len(r.values))
-	return s, system.Posterior(0, prior).Mean
+	system, logVariances := learn(len(r.values))
+	return model{s, system.Posterior(0, prior).Mean, system.Evidence(0, prior) - logVariances/2 + r.stretch*float64(r.readings)}
 }
 
 func (s Shape) times(by Shape) Shape {
@@ -41,6 +49,11 @@ func (s Shape) times(by Shape) Shape {
 func (r *record) bounded(s Shape) Shape {
 	within := func(v, low, high float64) float64 { return min(max(v, low), high) }
 	s = Shape{within(s.Rate, 1e-4, 1), within(s.Process, 1e-9, 4), within(s.Load, 1e-14, 1), within(s.Sensor, 1e-9, 4)}
+	// Sparse readings cannot show that a path is smooth, and a fit to one that is would
+	// predict the state from its own trend, and run away.
+	if gap := float64(len(r.values)) / float64(r.readings); gap >= 2 {
+		s.Process = max(s.Process, s.Sensor/gap)
+	}
 	if r.angle { // no turn is nearer to rest than another
 		s.Rate = 0
 	}
