@@ -176,10 +176,10 @@ func TestALongSilenceIsAFault(t *testing.T) {
 	s := agentFor(t, p, wary.Options{Model: m})
 	o.drive(s, 1, nil)
 	seen := plant.Observation{State: []float64{40, math.NaN()}}
-	if n := testing.AllocsPerRun(10, func() { seen.State[0] = o.read()[0]; _, _ = s.Step(t.Context(), seen) }); n > 1 { // the kiln's own
+	if n := testing.AllocsPerRun(60, func() { seen.State[0] = o.read()[0]; _, _ = s.Step(t.Context(), seen) }); n > 1 { // the kiln's own
 		t.Errorf("a step allocates %g times", n-1)
 	}
-	if d, _, _ := o.drive(s, 120, silent); d.Source != wary.Fallback || len(d.Faults) != 1 || d.Faults[0].Kind != wary.Silent {
+	if d, _, _ := o.drive(s, 60, silent); d.Source != wary.Fallback || len(d.Faults) != 1 || d.Faults[0].Kind != wary.Silent {
 		t.Errorf("got %+v", d)
 	}
 	if d, _, _ := o.drive(s, 1, nil); d.Source != wary.Planner || len(d.Cleared) != 1 {

@@ -24,7 +24,9 @@ from urllib.parse import urlsplit
 __all__ = [
     "Client",
     "Decision",
+    "Estimate",
     "Fault",
+    "Late",
     "NoAction",
     "Path",
     "Plan",
@@ -59,6 +61,23 @@ class Refused(WaryError):
 
 class NoAction(Refused):
     """The observation is recorded, but there is no model, base policy or fallback."""
+
+
+@dataclass(frozen=True)
+class Late:
+    """A result for an earlier moment. Give its age in steps, or its time."""
+
+    value: float
+    age: int | None = None
+    time: float | None = None  # on the clock of the step's own `time`
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What the model takes a state to be, where it has no exact reading."""
+
+    value: float
+    deviation: float
 
 
 @dataclass(frozen=True)
@@ -104,6 +123,7 @@ class Decision:
     cleared: list[Fault] = field(default_factory=list)  # what has just come right
     tied: bool = False  # every plan that was tried did equally well
     plan: Plan | None = None  # if it was asked for, and one was made
+    estimate: dict[str, Estimate] = field(default_factory=dict)
 
 
 class Client:
@@ -140,7 +160,7 @@ class Client:
 
     def step(
         self,
-        state: Mapping[str, float],
+        state: Mapping[str, float | Late | None],
         *,
         disturbance: Mapping[str, float | Iterable[float]] | None = None,
         setpoint: Mapping[str, float | Iterable[float]] | None = None,
@@ -158,7 +178,7 @@ class Client:
         Call it once a period. Give `applied` whenever the plant did anything but
         the last action, and `time`, in seconds, if a period can go by uncalled.
         A `table`, such as a new path, stands until another is sent; after an
-        error, send it again.
+        error, send it again. A state that is measured sometimes may be None, or Late.
         """
         end = monotonic() + self._deadline
         fields = {
@@ -195,6 +215,10 @@ class Client:
             cleared=[_fault(f) for f in reply.get("cleared", [])],
             tied=reply.get("tied", False),
             plan=_plan(reply["plan"]) if "plan" in reply else None,
+            estimate={
+                name: Estimate(e["value"], e["deviation"])
+                for name, e in reply.get("estimate", {}).items()
+            },
         )
 
     def health(self) -> dict[str, Any]:
@@ -297,6 +321,8 @@ def _hang_up(connection: socket.socket) -> None:
 
 def _plain(value: Any) -> object:
     """Convert what json does not know, such as NumPy's numbers and arrays."""
+    if isinstance(value, Late):
+        return {key: v for key, v in vars(value).items() if v is not None}
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):
