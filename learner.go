@@ -59,6 +59,9 @@ func newLearner(p *problem.Problem, o *Options, reward bool, workers *pool.Pool,
 	}
 }
 
+// needsNoData reports whether the problem's equations are a model to start from.
+func (l *learner) needsNoData() bool { return l.problem.Known() && !l.reward && !l.fixed }
+
 // add keeps a moment's transition, within learn.max_rows.
 func (l *learner) add(now *moment) {
 	if now.repeat {
@@ -157,6 +160,9 @@ func (l *learner) due() bool {
 	if l.changedAt > 0 && l.fittedAt < l.changedAt+rowsOfAChange {
 		next = l.changedAt + rowsOfAChange
 	}
+	if l.latest != nil && !l.latest.Learns() { // its errors are soon measured well enough
+		next = max(next, 2*l.latest.Training().AtStep)
+	}
 	return *learn.RetrainEvery > 0 && l.Steps >= next
 }
 
@@ -221,7 +227,7 @@ func (l *learner) adopt(m *ensemble.Model, finding string) error {
 	if at := m.Training().ChangedAt; at > 0 && l.latest != nil && at != l.latest.Training().ChangedAt {
 		l.journal.warn(fmt.Sprintf("the plant's gain changed after transition %d of the run, so the model now learns from the rows since then", at))
 	}
-	if l.take(m, finding); finding == "" {
+	if l.take(m, finding); finding == "" && m.Learns() {
 		l.Fits++
 	}
 	if !*l.problem.Learn.Background || l.journal.dir == nil {

@@ -50,8 +50,12 @@ func newLearnedModel(e *ensemble.Model, d *series.Data, before *learnedModel) *l
 }
 
 // predict appends what the members together expect of each state after the
-// window's last row. It returns nothing if that is not a number.
+// window's last row. It returns nothing if that is not a number, or if the model's
+// errors have yet to be measured.
 func (m *learnedModel) predict(w ensemble.Window, into []screen.Expectation) []screen.Expectation {
+	if m.ensemble.Training().Rows == 0 {
+		return into[:0]
+	}
 	now, members := w.State[len(w.State)-len(m.mean):], float64(m.ensemble.Members())
 	into = into[:len(now)]
 	clear(into)

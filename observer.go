@@ -43,7 +43,7 @@ type observer struct {
 
 func newObserver(p *problem.Problem, objective *plan.Objective, warn warnFunc) *observer {
 	ob := &observer{
-		problem: p, objective: objective, warn: warn, around: newSurroundings(p), tables: tables{all: objective.Library.Tables},
+		problem: p, objective: objective, warn: warn, around: newSurroundings(p), tables: newTables(p, objective.Library.Tables),
 		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn}, monitor: monitor{states: make([]residuals, len(p.States))},
 		action: make([]float64, len(p.Actions)), row: make([]float64, objective.Setpoint()), estimator: newEstimator(p),
 	}

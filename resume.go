@@ -68,13 +68,19 @@ func (a *Agent) open() (err error) {
 // takeUpLatest uses the folder's model or, if it has none, gives it the starting
 // one. Proven says that a model of the run has passed its vetting.
 func (a *Agent) takeUpLatest(start *ensemble.Model, proven bool) error {
-	if !a.journal.dir.Has(rundir.ModelFile) {
-		if err := a.takeUpStart(start); err != nil || start == nil {
+	afresh := func() error {
+		if err := a.takeUpStart(start); err != nil || a.learner.latest == nil {
 			return err
 		}
-		return a.journal.saveModel(start)
+		return a.journal.saveModel(a.learner.latest)
+	}
+	if !a.journal.dir.Has(rundir.ModelFile) {
+		return afresh()
 	}
 	latest, err := a.load(rundir.ModelFile, "delete it and resume, and the model is fitted again from the run's rows")
+	if latest != nil && a.learner.needsNoData() && (err != nil || latest.Training().Rows == 0) { // the equations may have changed
+		return afresh()
+	}
 	if err != nil {
 		return err
 	}
@@ -117,10 +123,14 @@ func (a *Agent) takeUp(m *ensemble.Model, vet bool) error {
 	return a.controller.use(a.learner.model)
 }
 
-// takeUpStart uses the model that the run starts from, if any.
-func (a *Agent) takeUpStart(m *ensemble.Model) error {
+// takeUpStart uses the model that the run starts from, if any: the given one, or
+// else the problem's equations.
+func (a *Agent) takeUpStart(m *ensemble.Model) (err error) {
+	if m == nil && a.learner.needsNoData() {
+		m, err = ensemble.FromEquations(a.problem)
+	}
 	if m == nil {
-		return nil
+		return err
 	}
 	p := a.problem
 	fromRun := a.options.Model != nil && (*ensemble.Model)(a.options.Model).Training().AtStep > 0
@@ -161,13 +171,17 @@ func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
 	return kept, err
 }
 
-// load reads a model of the folder. The remedy is for one that is damaged.
+// load reads a model of the folder. The remedy is for one that is damaged, or
+// that does not suit the problem, in which case it is returned too.
 func (a *Agent) load(name, remedy string) (*ensemble.Model, error) {
 	m, err := ensemble.Load(a.journal.dir.Path(name))
 	if err != nil {
 		return nil, fmt.Errorf("%w; to go on with the run, %s", err, remedy)
 	}
-	return m, m.Fits(a.problem)
+	if err := m.Fits(a.problem); err != nil {
+		return m, fmt.Errorf("%s: %w; or, to go on with the run, %s", a.journal.dir.Path(name), err, remedy)
+	}
+	return m, nil
 }
 
 // study makes a model's sample of its training rows the first of the data, so

@@ -14,8 +14,17 @@ import (
 // until it sends others, across episodes and restarts. The step that led to an
 // observation is scored on the old rows, and its decision is made on the new.
 type tables struct {
-	all  []*formula.Table // in the problem's order
-	sent map[string]rundir.SentTable
+	all   []*formula.Table // in the problem's order
+	sent  map[string]rundir.SentTable
+	fixed []string // those that the model reads
+}
+
+func newTables(p *problem.Problem, all []*formula.Table) tables {
+	t := tables{all: all}
+	if system, _ := p.System(); system != nil {
+		t.fixed = system.Tables
+	}
+	return t
 }
 
 // A tableChange is what one observation does to the tables.
@@ -40,6 +49,9 @@ func (t *tables) read(given [][][]float64, now *moment) (c tableChange, err erro
 		}
 		if !isNew {
 			continue
+		}
+		if slices.Contains(t.fixed, table.Name) {
+			return c, bad.Input("table.%s: an equation or an input reads it, so it is part of the model and cannot be replaced", table.Name)
 		}
 		r, err := table.Replacement(rows)
 		if err != nil {
@@ -75,7 +87,7 @@ func (t *tables) restore(dir *rundir.Dir, was *problem.Problem, warn warnFunc) (
 			continue
 		}
 		change, err := table.Replacement(sent.Rows)
-		if err != nil || !slices.Equal(sent.Columns, table.Columns) {
+		if err != nil || !slices.Equal(sent.Columns, table.Columns) || slices.Contains(t.fixed, table.Name) {
 			warn("the rows that the plant sent for the table " + table.Name + " do not suit this problem, so its own are used")
 			continue
 		}

@@ -56,7 +56,9 @@ func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	p := &Prediction{Mean: zeros(), Aleatoric: zeros(), Epistemic: zeros(), Novelty: probe.Novelty(w), model: model}
 	for i := range model.Members() {
 		g := Gaussian{zeros(), zeros()}
-		probe.Next(i, w, g.Mean, g.Variance)
+		if probe.Next(i, w, g.Mean, g.Variance); probe.Undefined() != "" {
+			return nil, bad.Input("the equation of %s gives no number at the last row", probe.Undefined())
+		}
 		floats.AddScaled(p.Mean, 1/n, g.Mean)
 		floats.AddScaled(p.Aleatoric, 1/n, g.Variance)
 		p.Members = append(p.Members, g)

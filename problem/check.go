@@ -24,7 +24,7 @@ func (p *Problem) check(dir string) *fault {
 	c := &checker{Problem: p, dir: dir}
 	for _, stage := range []func(){
 		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.parameters, c.tables, c.parts,
-		c.formulas, c.constraints, c.fallbacks, c.base, c.dither, c.storable,
+		c.equations, c.formulas, c.constraints, c.fallbacks, c.base, c.dither, c.storable,
 	} {
 		if stage(); c.fault != nil {
 			break
@@ -111,6 +111,7 @@ func (c *checker) numbers() {
 	unsetOrWhole("model.history", c.Model.History, maxHistory)
 	unsetOrWhole("planner.horizon", c.Planner.Horizon, maxHorizon)
 	c.require(c.Planner.Value != "lqr" || c.Planner.Kind == "auto", at("planner.value"), `"lqr" needs kind = "auto", and the kind is %q`, c.Planner.Kind)
+	unsetOrWhole("model.substeps", c.Model.Substeps, maxSubsteps)
 	whole("planner.population", c.Planner.Population, 1, maxPopulation)
 	whole("planner.iterations", c.Planner.Iterations, 1, maxIterations)
 	c.require(1 <= c.Planner.Particles && c.Planner.Particles <= maxParticles, at("planner.particles"),

@@ -42,7 +42,7 @@ func (c *checker) names() {
 		c.require(name != "", where, `every %s needs a line name = "..."`, group)
 		c.require(utf8.RuneCountInString(name) <= maxNameLength, where, "is longer than %d characters, the limit", maxNameLength)
 		switch err := formula.CheckName(name); group {
-		case "constraint": // no formula names one
+		case "constraint", "input": // no formula names one
 		case "parameter", "table", "defined part":
 			c.require(err == nil, where, "%v", err)
 		default:
@@ -66,9 +66,10 @@ func (c *checker) names() {
 	for _, name := range c.partNames() {
 		checkOne(at("define").key(name), "defined part", name)
 	}
-	// A constraint may well be named after the part or the table that it reads.
+	// A constraint or an input may well be named after the part or the table that it reads.
 	maps.DeleteFunc(taken, func(_, group string) bool { return group == "table" || group == "defined part" })
 	check("constraint", names(c.Constraints, func(k Constraint) string { return k.Name }))
+	check("input", names(c.Inputs, func(d DerivedInput) string { return d.Name }))
 }
 
 func (c *checker) variables() {
@@ -85,6 +86,7 @@ func (c *checker) variables() {
 		where := variable("setpoint", i, s.Name)
 		c.signal(where, "setpoint", s)
 		c.require(s.StuckAfter == nil, where.key("stuck_after"), "a setpoint has no sensor to stick; remove this")
+		c.require(s.Input == nil, where.key("input"), "the model sees no setpoint; remove this")
 	}
 }
 

@@ -29,7 +29,7 @@ func (p *Problem) Complete() (*Problem, error) {
 	return q, nil
 }
 
-// complete reads the files of tables from dir.
+// complete reads the files of tables from dir, which may be noFiles.
 func (p *Problem) complete(dir string) (*Problem, *fault) {
 	q := p.clone()
 	var err error
@@ -46,21 +46,21 @@ func (p *Problem) clone() *Problem {
 	q.DoneReward = clonePointer(p.DoneReward)
 	q.States = cloneEach(p.States, func(s *State) {
 		s.Range, s.Limit, s.Start = cloneSlice(s.Range), cloneSlice(s.Limit), clonePointer(s.Start)
-		s.StuckAfter = clonePointer(s.StuckAfter)
+		s.StuckAfter, s.Input = clonePointer(s.StuckAfter), clonePointer(s.Input)
 	})
 	q.Actions = cloneEach(p.Actions, func(a *Action) {
 		a.Range, a.MovingRange, a.Values = cloneSlice(a.Range), cloneSlice(a.MovingRange), cloneSlice(a.Values)
 		a.Safe, a.MinSteps = clonePointer(a.Safe), cloneSlice(a.MinSteps)
-		a.Raises, a.Lowers = cloneSlice(a.Raises), cloneSlice(a.Lowers)
+		a.Raises, a.Lowers, a.Input = cloneSlice(a.Raises), cloneSlice(a.Lowers), clonePointer(a.Input)
 	})
 	detach := func(s *Signal) {
 		s.Value, s.Schedule = clonePointer(s.Value), cloneSlice(s.Schedule)
-		s.Range, s.StuckAfter = cloneSlice(s.Range), clonePointer(s.StuckAfter)
+		s.Range, s.StuckAfter, s.Input = cloneSlice(s.Range), clonePointer(s.StuckAfter), clonePointer(s.Input)
 	}
 	q.Disturbances, q.Setpoints = cloneEach(p.Disturbances, detach), cloneEach(p.Setpoints, detach)
 	q.Constraints, q.Plant.Command = cloneSlice(p.Constraints), cloneSlice(p.Plant.Command)
-	q.Define = cloneMap(p.Define)
-	q.Parameters = cloneEach(p.Parameters, func(k *Parameter) { k.Value = clonePointer(k.Value) })
+	q.Define, q.Inputs = cloneMap(p.Define), cloneSlice(p.Inputs)
+	q.Parameters = cloneEach(p.Parameters, func(k *Parameter) { k.Value, k.Range = clonePointer(k.Value), cloneSlice(k.Range) })
 	q.Tables = cloneEach(p.Tables, func(t *Table) {
 		t.Columns, t.Rows = cloneSlice(t.Columns), cloneEach(t.Rows, func(row *[]float64) { *row = cloneSlice(*row) })
 	})
@@ -148,6 +148,14 @@ func (p *Problem) fillDefaults() {
 	for i := range p.Constraints {
 		fill(&p.Constraints[i].Name, "constraint"+strconv.Itoa(i+1))
 	}
+	for i := range p.Inputs {
+		fill(&p.Inputs[i].Name, "input"+strconv.Itoa(i+1))
+	}
+	for i, k := range p.Parameters {
+		if len(k.Range) == 2 {
+			fill(&p.Parameters[i].Value, new((k.Range[0]+k.Range[1])/2))
+		}
+	}
 	for _, signals := range [][]Signal{p.Disturbances, p.Setpoints} {
 		for i, s := range signals {
 			defaultColumn(&signals[i].Column, s.Name, s.From)
@@ -163,6 +171,9 @@ func (p *Problem) fillDefaults() {
 	fill(&p.Plant.Timeout, max(30, 2*p.Step))
 	fill(&p.Plant.ResetTimeout, 300)
 
+	if p.Known() && p.Fitted() == nil && p.Reward != "" {
+		fill(&p.Model.Members, 1)
+	}
 	fill(&p.Model.Members, 5)
 	if p.Model.Hidden == nil {
 		p.Model.Hidden = []int{64, 64}

@@ -124,7 +124,7 @@ func TestTheReferenceCoversEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := parse(t, guarded)
-	p.Parameters, p.Tables = make([]Parameter, 1), make([]Table, 1)
+	p.Inputs, p.Parameters, p.Tables = make([]DerivedInput, 1), make([]Parameter, 1), make([]Table, 1)
 	all := p.settings()
 	for _, g := range p.groups() {
 		all = append(all, g.settings(0)...)

@@ -32,11 +32,15 @@ func (p *Problem) partNames() []string { return slices.Sorted(maps.Keys(p.Define
 
 func (c *checker) parameters() {
 	for i, parameter := range c.Parameters {
-		where := variable("parameter", i, parameter.Name).key("value")
-		if c.require(parameter.Value != nil, where, "every parameter needs a line such as value = 0.2") {
-			c.finite(where, *parameter.Value)
+		where := variable("parameter", i, parameter.Name)
+		possible := c.possible(where, "parameter", parameter.Range)
+		c.finite(where.key("range"), parameter.Range...)
+		if c.require(parameter.Value != nil, where.key("value"), "every parameter needs a line such as value = 0.2, or a range in which to fit it") {
+			c.inside(where.key("value"), *parameter.Value, possible)
 		}
 	}
+	fitted := len(c.Fitted())
+	c.require(fitted <= maxFitted, at("parameter"), "%d have a range to be fitted in, and the limit is %d", fitted, maxFitted)
 }
 
 // parts checks each defined part, used or not. A mistake is placed in the part

@@ -24,6 +24,9 @@ const (
 	maxWeights = 20_000_000 // of all members
 	maxHistory = 64
 
+	maxFitted   = 64 // parameters
+	maxSubsteps = 1024
+
 	maxHorizon    = 1000
 	usualHorizon  = 20 // the least that "auto" chooses
 	maxPopulation = 100_000

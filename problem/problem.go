@@ -18,6 +18,7 @@ type Problem struct {
 	Disturbances []Signal // measured inputs that cannot be chosen
 	Setpoints    []Signal // targets, prices and bounds; the model does not see them
 	Constraints  []Constraint
+	Inputs       []DerivedInput
 
 	Define     map[string]string // formulas by name, for use in any other
 	Parameters []Parameter
@@ -46,6 +47,12 @@ type State struct {
 	// StuckAfter is the number of steps of one exact reading that make a fault:
 	// 0 for never, or nil to judge it from the data.
 	StuckAfter *int
+
+	// A known equation is a formula of the states, actions and disturbances.
+	Next     string // its value after a step
+	Rate     string // in place of Next: its change for each second
+	Residual bool   // the networks learn what the equation misses
+	Input    *bool  // false hides it from the networks and from novelty
 }
 
 // A Bound is one end of a limit or of a moving range: the named setpoint or,
@@ -74,6 +81,7 @@ type Action struct {
 	MinSteps    []int    // the fewest steps at each of Values, in their order
 	Raises      []string // states that settle higher when the action is higher
 	Lowers      []string // states that settle lower when the action is higher
+	Input       *bool    // as in [State]
 }
 
 // A Constraint is a limit on several variables at once.
@@ -82,10 +90,18 @@ type Constraint struct {
 	Formula string // inequalities, joined by "and" or "or"
 }
 
-// A Parameter is a constant for formulas.
+// A DerivedInput is a formula that the networks see beside the variables.
+type DerivedInput struct {
+	Name    string // for messages; by default input1, input2, ...
+	Formula string
+}
+
+// A Parameter is a constant for formulas. If it has a Range, each member of the
+// ensemble fits its own value for the states' equations.
 type Parameter struct {
 	Name  string
-	Value *float64
+	Value *float64  // by default the middle of Range
+	Range []float64 // low and high
 }
 
 // A Table is columns of numbers for formulas: a curve, a path or obstacles.
@@ -114,6 +130,7 @@ type Signal struct {
 
 	Range      []float64 // low and high: what is possible
 	StuckAfter *int      // of a disturbance, as in [State]
+	Input      *bool     // of a disturbance, as in [State]
 }
 
 // A Change gives a signal its value from a step of the episode onward.
@@ -171,11 +188,12 @@ type Log struct {
 
 // Model shapes the ensemble.
 type Model struct {
-	Members  int    // default 5
+	Members  int    // default 5, or 1 if nothing is left to fit
 	Hidden   []int  // widths of the hidden layers; default 64, 64
 	Noise    string // "gaussian" (default), or "none" for squared error
 	Resample bool   // each member trains on its own sample, drawn with replacement
 	History  int    // rows that the model sees; 0 chooses on validation data
+	Substeps int    // the fewest in which a step integrates the rates; more are taken if needed
 }
 
 // Planner shapes each decision.

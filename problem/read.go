@@ -54,6 +54,15 @@ func Parse(name string, text []byte, set ...string) (*Problem, error) {
 	return parseIn("", name, text, set)
 }
 
+// ParseEmbedded is [Parse] for a problem that came inside another file, such as a
+// model's. It reads no file, and refuses a table that names one.
+func ParseEmbedded(name string, text []byte) (*Problem, error) {
+	return parseIn(noFiles, name, text, nil)
+}
+
+// noFiles stands for the folder of a problem that may read none.
+const noFiles = "\x00"
+
 func parseIn(dir, name string, text []byte, set []string) (*Problem, error) {
 	doc, err := newDocument(name, text)
 	if err != nil {

@@ -43,7 +43,7 @@ func (p *Problem) settings() []setting {
 }
 
 // A group is an array of tables: the variables of one kind, the constraints, the
-// parameters or the tables of numbers.
+// derived inputs, the parameters or the tables of numbers.
 type group struct {
 	key      string
 	len      int
@@ -67,6 +67,7 @@ func (p *Problem) groups() []group {
 		bindGroup("disturbance", &p.Disturbances, (*Signal).measuredSettings),
 		bindGroup("setpoint", &p.Setpoints, (*Signal).settings),
 		bindGroup("constraint", &p.Constraints, (*Constraint).settings),
+		bindGroup("input", &p.Inputs, (*DerivedInput).settings),
 		bindGroup("parameter", &p.Parameters, (*Parameter).settings),
 		bindGroup("table", &p.Tables, (*Table).settings),
 	}
@@ -89,6 +90,10 @@ func (s *State) settings() []setting {
 		bind("angle", &s.Angle, flag),
 		bind("measured", &s.Measured, text),
 		bind("stuck_after", &s.StuckAfter, optional(whole)),
+		bind("next", &s.Next, formulaText),
+		bind("rate", &s.Rate, formulaText),
+		bind("residual", &s.Residual, flag),
+		bind("input", &s.Input, optional(flag)),
 	)
 }
 
@@ -102,6 +107,7 @@ func (a *Action) settings() []setting {
 		bind("min_steps", &a.MinSteps, list(whole, "[2, 4], with an entry for each of the values")),
 		bind("raises", &a.Raises, list(text, `["T"]`)),
 		bind("lowers", &a.Lowers, list(text, `["T"]`)),
+		bind("input", &a.Input, optional(flag)),
 	)
 }
 
@@ -115,15 +121,19 @@ func (s *Signal) settings() []setting {
 }
 
 func (s *Signal) measuredSettings() []setting {
-	return append(s.settings(), bind("stuck_after", &s.StuckAfter, optional(whole)))
+	return append(s.settings(), bind("stuck_after", &s.StuckAfter, optional(whole)), bind("input", &s.Input, optional(flag)))
 }
 
 func (c *Constraint) settings() []setting {
 	return []setting{bind("name", &c.Name, text), bind("formula", &c.Formula, formulaText)}
 }
 
+func (d *DerivedInput) settings() []setting {
+	return []setting{bind("name", &d.Name, text), bind("formula", &d.Formula, formulaText)}
+}
+
 func (p *Parameter) settings() []setting {
-	return []setting{bind("name", &p.Name, text), bind("value", &p.Value, optional(number))}
+	return []setting{bind("name", &p.Name, text), bind("value", &p.Value, optional(number)), bind("range", &p.Range, list(number, "[0, 2]"))}
 }
 
 func (t *Table) settings() []setting {
@@ -183,6 +193,7 @@ func (p *Problem) sections() []section {
 			bind("noise", &p.Model.Noise, choice),
 			bind("resample", &p.Model.Resample, flag),
 			bind("history", &p.Model.History, countOrAuto("rows, where 1 is the current row alone")),
+			bind("substeps", &p.Model.Substeps, count),
 		}},
 		{"planner", []setting{
 			bind("kind", &p.Planner.Kind, choice),

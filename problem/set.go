@@ -19,6 +19,8 @@ var displaces = map[string][]string{
 	"values":   {"range"},
 	"value":    {"schedule", "repeat"},
 	"schedule": {"value"},
+	"next":     {"rate"},
+	"rate":     {"next"},
 	"file":     {"rows"},
 	"rows":     {"file", "sheet", "decimal"},
 	"task":     {"command", "gym", "kwargs"},

@@ -25,6 +25,7 @@ func (c *checker) tables() {
 		if t.File != "" {
 			source = where.key("file")
 			c.require(t.Rows == nil, source, "a table has a file or rows; remove one")
+			c.require(c.dir != noFiles, source, "a table here must hold its own rows, and may not name a file")
 			c.readTable(source, t, view)
 		}
 		c.require(t.Sheet == "", where.key("sheet"), "is for a table with a file; remove this")

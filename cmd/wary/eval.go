@@ -93,9 +93,15 @@ func (f *evalFlags) run(ctx context.Context, model string, paths []string) error
 	return err
 }
 
-// writeEffects writes a model's effects, if it has any, and then an empty line.
+// writeEffects writes a model's fitted parameters and its effects, if it has any,
+// each with an empty line after it.
 func writeEffects(b *strings.Builder, id assess.Identification) {
 	const most = 40
+	if rows := assess.ParametersTable(id.Parameters); rows != nil {
+		fmt.Fprintln(b, assess.ParametersCaption+":")
+		writeTable(b, rows)
+		fmt.Fprintln(b)
+	}
 	rows := assess.EffectsTable(id.Effects, most)
 	if rows == nil {
 		return

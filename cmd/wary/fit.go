@@ -19,6 +19,7 @@ import (
 	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/problem"
 )
 
 func init() { commands = append(commands, fitCommand) }
@@ -36,7 +37,7 @@ func fitCommand() *cobra.Command {
 		Short: "Train an ensemble on logs",
 		Example: `  wary fit oven.toml monday.csv tuesday.csv --out oven.safetensors
   wary fit oven.toml oven.csv --rows :3000 --set step=10 --out oven.safetensors`,
-		Args:              cobra.MinimumNArgs(2),
+		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeProblem,
 		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args) },
 	}
@@ -73,6 +74,9 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 		if p, err = source.Complete(ctx, p); err != nil {
 			return err
 		}
+	}
+	if len(args) == 1 {
+		return f.writeEquations(p)
 	}
 	columns, err := f.columnMap()
 	if err != nil {
@@ -119,7 +123,7 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 	if f.json {
 		err = printJSON(s)
 	} else {
-		err = printFit(s, p.Model.History == 0)
+		err = printFit(s, m, p.Model.History == 0)
 	}
 	if s.Finding != "" {
 		console.warn(m.Effects().Finding(p))
@@ -130,13 +134,40 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 	return err
 }
 
-func printFit(s fitSummary, chosen bool) error {
+// writeEquations writes the model of a problem that needs no log.
+func (f *fitFlags) writeEquations(p *problem.Problem) error {
+	if !p.Known() {
+		return bad.Input("name a log after the problem; only a problem that has an equation for every state needs none")
+	}
+	p, err := p.Complete()
+	if err != nil {
+		return err
+	}
+	m, err := ensemble.FromEquations(p)
+	if err != nil {
+		return err
+	}
+	if err := m.Save(f.out); err != nil {
+		return err
+	}
+	if f.json {
+		return printJSON(fitSummary{Model: f.out, Members: m.Members(), History: 1, Identification: assess.Identify(m, p)})
+	}
+	_, err = fmt.Printf("Wrote %s: the problem's equations, fitted to no data.\n", f.out)
+	return err
+}
+
+func printFit(s fitSummary, m *ensemble.Model, chosen bool) error {
 	how := "as set"
 	if chosen {
 		how = "chosen on held-out rows"
 	}
 	var b strings.Builder
 	writeEffects(&b, s.Identification)
+	if !m.HasNetworks() {
+		_, err := fmt.Printf("%sWrote %s: the problem's equations, fitted to %d transitions in %.1f s.\n", &b, s.Model, s.Transitions, s.Seconds)
+		return err
+	}
 	_, err := fmt.Printf("%sWrote %s: %s fitted to %d transitions in %.1f s, with history %d (%s).\nIt reads %s.\n",
 		&b, s.Model, counted(s.Members, "member"), s.Transitions, s.Seconds, s.History, how, s.Memory)
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/problem"
 )
 
 func init() { commands = append(commands, simulateCommand) }
@@ -26,17 +27,14 @@ type simulateFlags struct {
 func simulateCommand() *cobra.Command {
 	var f simulateFlags
 	c := &cobra.Command{
-		Use:   "simulate PROBLEM --model FILE [LOG --from ROW]",
+		Use:   "simulate PROBLEM [--model FILE] [LOG --from ROW]",
 		Short: "Rehearse the controller against the model",
 		Example: `  wary simulate oven.toml --model oven.safetensors --set setpoint.target.value=180
   wary simulate oven.toml --model oven.safetensors oven.csv --from 3000 --steps 300 --out rehearsal`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: completeProblem,
 		RunE: func(c *cobra.Command, args []string) error {
-			switch {
-			case f.model == "":
-				return bad.Input("say which model to rehearse against, as in --model model.safetensors; wary fit makes one")
-			case len(args) == 1 && (c.Flags().Changed("from") || f.columns != nil):
+			if len(args) == 1 && (c.Flags().Changed("from") || f.columns != nil) {
 				return bad.Input("--from and --column say how to read a log; name one after the problem, or leave them out")
 			}
 			if err := checkSteps(c, f.steps); err != nil {
@@ -46,7 +44,7 @@ func simulateCommand() *cobra.Command {
 		},
 	}
 	f.add(c, "seed", "workers", "json", "set", "column", "model")
-	c.Flags().Lookup("model").Usage = "rehearse against the model in `FILE`"
+	c.Flags().Lookup("model").Usage = "rehearse against the model in `FILE`; not needed if every state has an equation"
 	c.Flags().Var((*count)(&f.from), "from", "start at the log's data `ROW`, counted from 0")
 	c.Flags().Var((*count)(&f.steps), "steps", "run for `K` steps (default: plant.episode_steps)")
 	c.Flags().StringVar(&f.out, "out", "", "keep the simulated transitions and a report in `DIR`")
@@ -58,7 +56,7 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	if err != nil {
 		return err
 	}
-	m, err := f.startModel(p, console.warn)
+	m, err := f.modelOf(p)
 	if err != nil {
 		return err
 	}
@@ -66,7 +64,7 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	if err != nil {
 		return err
 	}
-	r, err := rehearse.Run(ctx, p, (*ensemble.Model)(m), rehearse.Options{
+	r, err := rehearse.Run(ctx, p, m, rehearse.Options{
 		Log: log, From: f.from, Columns: columns, Steps: f.steps, Seed: f.seed, Workers: f.workers, Dir: f.out,
 		Logger: console.logger(), OnLog: describeLog,
 		Progress: func(step, steps int) { console.progress("step %d of %d", step, steps) },
@@ -80,7 +78,7 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	if f.json {
 		err = printJSON(r)
 	} else {
-		err = printRehearsal(r)
+		err = printRehearsal(r, m)
 	}
 	if err != nil || f.out == "" {
 		return err
@@ -88,9 +86,29 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	return writeRunReport(f.out)
 }
 
-func printRehearsal(r *rehearse.Report) error {
+// modelOf returns --model or, with none, the problem's equations.
+func (f *simulateFlags) modelOf(p *problem.Problem) (*ensemble.Model, error) {
+	if f.model != "" {
+		m, err := f.startModel(p, console.warn)
+		return (*ensemble.Model)(m), err
+	}
+	if !p.Known() {
+		return nil, bad.Input("say which model to rehearse against, as in --model model.safetensors; wary fit makes one")
+	}
+	p, err := p.Complete()
+	if err != nil {
+		return nil, err
+	}
+	return ensemble.FromEquations(p)
+}
+
+func printRehearsal(r *rehearse.Report, m *ensemble.Model) error {
+	against := "a member that the planner does not see"
+	if !m.Learns() {
+		against = "the same equations that the planner has"
+	}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(w, "Simulated %d steps against a member that the planner does not see. The return is %.5g.\n", r.Steps, r.Return)
+	fmt.Fprintf(w, "Simulated %d steps against %s. The return is %.5g.\n", r.Steps, against, r.Return)
 	if r.Terminated {
 		fmt.Fprintln(w, "The episode terminated there.")
 	}
@@ -114,7 +132,9 @@ func printRehearsal(r *rehearse.Report) error {
 	if r.Fallbacks > 0 {
 		fmt.Fprintf(w, "The fallback acted at %s.\n", counted(r.Fallbacks, "step"))
 	}
-	fmt.Fprintln(w, describeNovelty(r))
+	if m.HasNetworks() {
+		fmt.Fprintln(w, describeNovelty(r))
+	}
 	if r.Finding != "" {
 		fmt.Fprintln(w, r.Finding)
 	}

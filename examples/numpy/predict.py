@@ -19,6 +19,9 @@ def predict(path: str, rows: NDArray[np.float64]) -> NDArray[np.float64]:
     with safe_open(path, "numpy") as file:
         problem = tomllib.loads(file.metadata()["problem"])
     states, model, n = problem["state"], problem["model"], len(problem["state"])
+    variables = states + problem["action"] + problem.get("disturbance", [])
+    if "learned" in t or not all(v.get("input", True) for v in variables):
+        raise ValueError("the model has next, rate or input, so use wary predict")
     angle = np.array([s.get("angle", False) for s in states])
     low, high = np.transpose([s.get("range", [-np.inf, np.inf]) for s in states])
 

@@ -36,7 +36,7 @@ type Options struct {
 
 // Run rehearses one episode.
 func Run(ctx context.Context, p *problem.Problem, m *ensemble.Model, o Options) (*Report, error) {
-	seen := m.Members() - 1
+	seen := plannersMembers(m)
 	if seen == 0 {
 		return nil, bad.Input("the model has one member, and a rehearsal needs another to play the plant; fit again with --set model.members=5")
 	}
@@ -55,7 +55,7 @@ func Run(ctx context.Context, p *problem.Problem, m *ensemble.Model, o Options) 
 	if err != nil {
 		return nil, err
 	}
-	standIn := newStandIn(p, m.Subset(seen, seen+1), script)
+	standIn := newStandIn(p, m.Subset(m.Members()-1, m.Members()), script)
 	agent, err := wary.New(p, wary.Options{
 		Seed: o.Seed, Workers: o.Workers, Model: (*dynamics.Model)(m.Subset(0, seen)), Dir: o.Dir, Logger: o.Logger,
 		OnStep: func(measured plant.Observation, d wary.Decision) {
@@ -78,6 +78,14 @@ func Run(ctx context.Context, p *problem.Problem, m *ensemble.Model, o Options) 
 		}
 	}
 	return r, errors.Join(err, agent.Close())
+}
+
+// plannersMembers returns all but the last, unless nothing was learned that could set them apart.
+func plannersMembers(m *ensemble.Model) int {
+	if !m.Learns() {
+		return 1
+	}
+	return m.Members() - 1
 }
 
 // adapt returns the complete problem of a rehearsal. It names no plant, and it
@@ -110,7 +118,7 @@ func adapt(p problem.Problem, m *ensemble.Model, steps int) (*problem.Problem, e
 	}
 	p.Learn.Random = p.Learn.Random || p.Learn.Base == nil && (p.Plant.Task != "" || p.Plant.Gym != "")
 	p.Plant = problem.Plant{EpisodeSteps: steps}
-	p.Model.Members = m.Members() - 1
+	p.Model.Members = plannersMembers(m)
 	p.Planner.AllowUnidentified = true // no plant is at risk, and the report has the finding
 	p.Learn.Steps, p.Learn.RetrainEvery, p.Learn.Background = 0, new(0), new(false)
 	return p.Complete()

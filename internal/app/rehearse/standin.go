@@ -61,12 +61,14 @@ func (s *standIn) Step(_ context.Context, action []float64) (plant.Observation, 
 	next, variance := make([]float64, len(states)), make([]float64, len(states))
 	s.probe.Next(0, *w, next, variance)
 	for i, state := range states {
-		next[i] += math.Sqrt(variance[i]) * s.random.NormFloat64()
+		if s.model.Training().Rows > 0 { // or else nothing is known of the noise
+			next[i] += math.Sqrt(variance[i]) * s.random.NormFloat64()
+		}
 		if state.Range != nil && !state.Angle {
 			next[i] = min(max(next[i], state.Range[0]), state.Range[1])
 		}
 		low, high := s.model.Seen(i)
-		if math.IsNaN(next[i]) || !state.Angle && max(low-next[i], next[i]-high) > runaway*s.model.Scale(i) {
+		if !(math.Abs(next[i]) <= ensemble.MaxValue) || state.Name == s.probe.Undefined() || !state.Angle && !s.model.Anywhere(i) && max(low-next[i], next[i]-high) > runaway*s.model.Scale(i) {
 			next[i], s.lost = w.State[len(w.State)-len(states)+i], state.Name
 		}
 	}

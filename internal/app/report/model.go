@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/chart"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
@@ -20,7 +21,9 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 	t := trial{model: m, scores: scores, workers: workers}
 	source := "a sample of its own training rows"
 	if log == nil {
-		t.data = m.Sample()
+		if t.data = m.Sample(); t.data.Len() == 0 {
+			return nil, bad.Input("%s holds equations and no rows to judge them on; name a log after it", path)
+		}
 		t.scores = assess.Evaluate(m, t.data, workers)
 	} else {
 		t.data, source = &log.Data, sources(log)
@@ -36,7 +39,7 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 	} else if overlap := t.scores.Overlap; overlap >= 0.01 {
 		p.Verdict.doubt("The model trained on about %s of these rows, which flatters it.", overlap.Percent())
 	}
-	if t.data.Len() > 0 {
+	if p.add(fittedParameters(m)); t.data.Len() > 0 {
 		t.forecast()
 		p.add(t.stepResponses(), t.shortRuns(), t.freeRun(), t.errors(), t.calibration(), t.uncertainty())
 	}
@@ -44,6 +47,16 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 		p.add(section{Title: "What was read", Listing: strings.Join(append([]string{log.Summary()}, log.Warnings...), "\n")})
 	}
 	return p.html()
+}
+
+func fittedParameters(m *ensemble.Model) section {
+	if m == nil {
+		return section{}
+	}
+	return section{
+		Title: assess.ParametersCaption, Table: assess.ParametersTable(m.Parameters()),
+		Text: "Each member has its own values, spread as the data leaves them open. The intervals take the equations to be right.",
+	}
 }
 
 func sources(log *logs.Log) string {

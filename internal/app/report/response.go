@@ -12,7 +12,7 @@ import (
 // stepResponses draws what a step in each action adds to each state, over the table of effects.
 func (t *trial) stepResponses() section {
 	const mostCharts, mostEffects = 36, 120
-	p, effects, sample := t.model.Problem(), t.model.Effects(), t.model.Sample()
+	p, effects, sample := t.model.Problem(), t.model.Effects(), t.model.Typical()
 	out := section{
 		Title: "Response to a step in each action", Table: assess.EffectsTable(effects, mostEffects),
 		Text: "The change in each state for each unit of a step in one action, with the other inputs held, at typical rows of the training data. " +

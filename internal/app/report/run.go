@@ -19,7 +19,7 @@ func Run(dir string) ([]byte, error) {
 		return nil, err
 	}
 	p := page{Kind: "run", Title: baseName(dir), About: r.about(), Verdict: r.verdict(), Figures: r.figures()}
-	p.add(r.animation(), r.learning(), r.lastEpisode(), r.futures(), r.promises(), r.decisions(), r.wholeRun(), r.episodeTable(),
+	p.add(r.animation(), r.learning(), r.lastEpisode(), r.futures(), fittedParameters(r.model), r.promises(), r.decisions(), r.wholeRun(), r.episodeTable(),
 		section{Title: "Settings", Text: "The problem file, with every setting in force.", Listing: r.problem.Outline()})
 	return p.html()
 }

@@ -18,14 +18,16 @@ type Identification struct {
 	Identified *bool        `json:"identified"`        // nil if there were too few rows to tell
 	Finding    string       `json:"finding,omitempty"` // a sentence on what was left open, and how to settle it
 	Effects    effect.Table `json:"effects"`
+
+	Parameters []ensemble.Parameter `json:"parameters,omitempty"`
 }
 
 // Identify returns a model's identification, for the states that p is to control.
 func Identify(m *ensemble.Model, p *problem.Problem) Identification {
-	id := Identification{Effects: m.Effects()}
+	id := Identification{Effects: m.Effects(), Parameters: m.Parameters()}
 	if id.Effects.Unidentified(p) {
 		id.Identified = new(false)
-	} else if slices.ContainsFunc(id.Effects, func(e effect.Effect) bool { return e.Finding == effect.Seen }) {
+	} else if slices.ContainsFunc(id.Effects, func(e effect.Effect) bool { return e.Finding == effect.Seen || e.Finding == effect.Known }) {
 		id.Identified = new(true)
 	}
 	if gap := id.Effects.Gap(p); gap != "" {
@@ -86,7 +88,7 @@ func effectRow(e effect.Effect) []string {
 		settling = duration(*e.Settling, 0)
 	}
 	return append(row, deadTime, settling, map[effect.Finding]string{
-		effect.Seen: "yes", effect.NoneSeen: "no effect seen", effect.Untested: "too few rows",
+		effect.Seen: "yes", effect.NoneSeen: "no effect seen", effect.Untested: "too few rows", effect.Known: "by equation",
 		effect.Constant: "NO: never moves", effect.Faint: "NO: moves too little",
 		effect.Feedback: "NO: follows the state", effect.Tied: "NO: moves with " + label(e.With, ""),
 	}[e.Finding])

@@ -56,6 +56,9 @@ func Predict(m *ensemble.Model, p *problem.Problem, path string, columns map[str
 		f.rows = append(f.rows, int(row))
 	}
 	f.forecast = m.Forecast(workers, &l.Data, []ensemble.Row{{Episode: e, T: t - 1}}, len(f.rows))[0]
+	if state := f.forecast.Undefined; state != "" {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("the equation of %s gives no number at some steps, where it is taken to hold its value", state))
+	}
 	return f, nil
 }
 

@@ -132,10 +132,7 @@ func (r response) outlasts(horizon int, share float64) bool {
 // reads, and that are not much weaker than another action's.
 func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []response) {
 	const brief, weakest = 4 * shortestHorizon, 0.15
-	data := m.Sample()
-	if data.Len() == 0 {
-		return nil
-	}
+	data := m.Typical()
 	strongest := map[string]float64{}
 	for action := range p.Actions {
 		found := respond(o, m, data, action, brief)

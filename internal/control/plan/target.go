@@ -180,7 +180,7 @@ func (t *target) addBounds() {
 		low, high := math.Inf(-1), math.Inf(1)
 		if last := s.space.size() - len(t.spreads) + i; i >= len(t.state) {
 			low, high = s.space.low[last], s.space.high[last]
-		} else if s.model.fitted != nil && !s.space.problem.States[i].Angle {
+		} else if s.model.fitted != nil && !s.space.problem.States[i].Angle && !s.model.fitted.Anywhere(i) {
 			low, high = s.model.fitted.Seen(i)
 		}
 		for _, l := range o.Limits {

@@ -122,6 +122,9 @@ func (b *Batch) Eval(vars []Vec, rows int) Vec {
 	return terms[b.f.result].vec()
 }
 
+// Result returns a result of a [System], after Eval.
+func (b *Batch) Result(i int) Vec { return b.terms[b.f.results[i]].vec() }
+
 var unaryKernels = [...]kernel.Unary{
 	opAbs: kernel.Abs, opSquare: kernel.Square, opSqrt: kernel.Sqrt, opExp: kernel.Exp, opLog: kernel.Log,
 	opSin: kernel.Sin, opCos: kernel.Cos, opTanh: kernel.Tanh, opAtan: kernel.Atan, opWrap: kernel.Wrap,
@@ -161,6 +164,8 @@ func (o op) applyRows(dst *[]float32, x, y, cond term) term {
 		return map2(kernel.Max, dst, x.plus(-p), y.plus(-p)).plus(p)
 	case opSelect:
 		return choose(dst, cond, x, y)
+	case opWithin:
+		return clamp(dst, x, y.offset, cond.offset)
 	case opGreater, opAtLeast, opEqual, opUnequal:
 		return compare(o, dst, x, y)
 	case opSin, opCos, opWrap:
@@ -207,6 +212,20 @@ func pivot(x, y term) float64 {
 		return x.offset
 	}
 	return y.offset
+}
+
+// clamp measures from a bound that is near, so that a level held at 0 is exactly
+// 0 under a root. Far from both, it keeps the precision of x.
+func clamp(dst *[]float32, x term, low, high float64) term {
+	const near = 1000
+	p := x.offset
+	if math.Abs(p-low) < near {
+		p = low
+	} else if math.Abs(p-high) < near {
+		p = high
+	}
+	kernel.Clamp(*dst, x.plus(-p).arg(), float32(low-p), float32(high-p))
+	return term{dst, 1, p}
 }
 
 func choose(dst *[]float32, cond, x, y term) term {

@@ -95,12 +95,7 @@ func (e *Expansion) forward() {
 			j, _ := slices.BinarySearch(e.f.slots, n.slot)
 			e.grad(i)[j] = 1
 		default:
-			var d partials
-			if x, y := e.values[n.x], e.values[n.y]; n.view != nil {
-				d = n.view.partials(n.op, x, y)
-			} else {
-				d = n.op.partials(x, y, e.values[n.cond], e.values[i])
-			}
+			d := n.partials(e.values[n.x], e.values[n.y], e.values[n.cond], e.values[i])
 			if e.widths != nil && (n.op == opAbs || n.op == opMin || n.op == opMax) {
 				d = e.blunted(n, d)
 			}
@@ -161,6 +156,13 @@ func orZero(x float64) float64 {
 	return 0
 }
 
+func (n *node) partials(x, y, cond, z float64) partials {
+	if n.view != nil {
+		return n.view.partials(n.op, x, y)
+	}
+	return n.op.partials(x, y, cond, z)
+}
+
 // partials returns the derivatives of z = o.apply(x, y, cond).
 func (o op) partials(x, y, cond, z float64) partials {
 	switch o {
@@ -175,7 +177,7 @@ func (o op) partials(x, y, cond, z float64) partials {
 	case opPow:
 		ln, below := math.Log(x), math.Pow(x, y-1)
 		return partials{x: y * below, y: z * ln, xx: y * (y - 1) * math.Pow(x, y-2), xy: below * (1 + y*ln), yy: z * ln * ln}
-	case opMin, opMax:
+	case opMin, opMax, opWithin:
 		return either(z == x)
 	case opSelect:
 		return either(cond != 0)

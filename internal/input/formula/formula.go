@@ -1,10 +1,11 @@
 // Package formula compiles the formulas of a problem file.
 //
 // A formula becomes a tape: a list of primitive operations, each of which reads
-// only earlier ones. Three evaluators walk it: [Formula.Eval] for one row in
-// float64, a [Batch] for the planner's rollouts, and an [Expansion] for
-// derivatives. The parts that a [Library] defines are put on the tape of each
-// formula that uses them, once, and its tables are read by operations of their own.
+// only earlier ones. Four evaluators walk it: [Formula.Eval] for one row in
+// float64, a [Batch] for the planner's rollouts, an [Expansion] for derivatives,
+// and a [Precise] for training on a [System] of equations. The parts that a
+// [Library] defines are put on the tape of each formula that uses them, once, and
+// its tables are read by operations of their own.
 //
 // Every value is a number. Comparisons give 1 or 0, and any number but 0 is
 // true. A NaN makes the comparisons and conditions that it reaches NaN, so that
@@ -25,14 +26,17 @@ type Scope struct {
 	// Open gives any other name a new slot, for checking a formula whose
 	// variables are not yet known.
 	Open bool
+
+	outside []string // names that the problem has, and an equation may not use
 }
 
 // A Formula is safe for concurrent use. It changes only with its tables' rows.
 type Formula struct {
-	tape   []node
-	result int   // index in tape
-	slots  []int // in increasing order
-	spare  sync.Pool
+	tape    []node
+	result  int   // index in tape
+	slots   []int // in increasing order
+	results []int // of a System
+	spare   sync.Pool
 }
 
 // Compile returns the formula that src spells. Its errors are [bad.Input].

@@ -70,6 +70,7 @@ func (tr *translator) callTable(n ast.Node, name string, arguments []ast.Node) i
 	if err != nil {
 		return tr.fail(n, "%v", err)
 	}
+	tr.mentioned.Tables = append(tr.mentioned.Tables, table.Name)
 	return tr.push(node{op: f.op, x: operands[0], y: operands[len(operands)-1], cond: operands[0], view: v})
 }
 

@@ -18,6 +18,7 @@ const (
 	opMin
 	opMax
 	opSelect
+	opWithin // x, held between the constants y and cond
 
 	opAbs
 	opSquare
@@ -75,6 +76,8 @@ func (o op) apply(x, y, cond float64) float64 {
 			return x
 		}
 		return y
+	case opWithin:
+		return min(max(x, y), cond)
 	case opAbs:
 		return math.Abs(x)
 	case opSquare:

@@ -21,8 +21,9 @@ type compilation struct {
 	used   []int // slots
 	tokens int   // in all the texts so far
 
-	parts map[use]int // the node of each
-	open  []string    // the parts being translated, the outermost first
+	mentioned Mentions    // the constant parameters and the tables
+	parts     map[use]int // the node of each
+	open      []string    // the parts being translated, the outermost first
 }
 
 func (s Scope) begin() *compilation {
@@ -144,10 +145,12 @@ func (tr *translator) name(n ast.Node) int {
 	if u, ok := tr.useOf(name); ok {
 		return tr.part(n, u)
 	}
-	for _, values := range []map[string]float64{tr.scope.Constants, tr.scope.Parameters} {
-		if value, ok := values[name]; ok {
-			return tr.constant(value)
-		}
+	if value, ok := tr.scope.Constants[name]; ok {
+		return tr.constant(value)
+	}
+	if value, ok := tr.scope.Parameters[name]; ok {
+		tr.mentioned.Parameters = append(tr.mentioned.Parameters, name)
+		return tr.constant(value)
 	}
 	if tr.next {
 		if strings.Contains(name, ".") {
@@ -192,6 +195,8 @@ func (s Scope) unknown(name string) error {
 	switch {
 	case name == "step":
 		return errors.New("step is the seconds between decisions, and the problem sets none; add a line such as step = 0.5")
+	case slices.Contains(s.outside, name):
+		return notInEquations(name)
 	case s.Table(prefix) != nil:
 		return fmt.Errorf("%s is a table, whose columns go to functions, as in interp(x, %[1]s.x, %[1]s.y) or distance(x, y, %[1]s.x, %[1]s.y)", prefix)
 	case isFunction:

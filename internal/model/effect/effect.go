@@ -25,6 +25,7 @@ const (
 	Seen     Finding = "seen"      // the action's own movement shows in the state
 	NoneSeen Finding = "none_seen" // it has such movement, and the state does not answer
 	Untested Finding = "untested"  // there are too few rows to tell
+	Known    Finding = "known"     // the problem's equations give it, whatever the log shows
 
 	Constant Finding = "constant" // it never moves
 	Feedback Finding = "feedback" // it only answers the states and disturbances, but for what may be noise

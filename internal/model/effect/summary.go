@@ -52,6 +52,21 @@ func (s *Study) Describe(p *problem.Problem, action, state int, c Curve, residua
 	return e
 }
 
+// OfEquations sums up the curve of a state that follows from the problem's equations alone.
+func OfEquations(p *problem.Problem, action, state int, c Curve) Effect {
+	e := Effect{Action: p.Actions[action].Name, State: p.States[state].Name, Finding: Known, Identified: true}
+	for _, steps := range slices.Compact([]int{5, 20, len(c.Mean)}) {
+		change, half := c.Mean[steps-1], normal90*math.Sqrt(c.Doubt[steps-1]+c.Spread[steps-1])
+		e.Response = append(e.Response, Point{steps, change, &[2]float64{change - half, change + half}})
+	}
+	if floats.Norm(c.Mean, 1) > 0 {
+		e.DeadTime, e.Settling = timing(c.Mean)
+	}
+	return e
+}
+
+const normal90 = 1.645
+
 // shows reports whether a model has found an effect that least squares could not
 // be sure of: a sizeable one whose interval leaves out zero, or a large one whose
 // sign varies, and on which the members agree.
@@ -75,7 +90,6 @@ func (s *Study) shows(action, state int, c Curve, points []Point) bool {
 // errors, so their spread is not enough. The linear model adds the standard error
 // that the data warrants and, where it predicts about as well, a second opinion.
 func (s *Study) interval(action, state, k int, c Curve, residual float64) *[2]float64 {
-	const normal90 = 1.645
 	const curvature = 0.04 // of the response: a held step goes further than a test signal, and no plant is quite linear
 	j := k*len(s.states) + state
 	second, deviation := s.Linear.response[action][j], s.Linear.deviation[action][j]

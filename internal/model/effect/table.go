@@ -20,12 +20,12 @@ type Effect struct {
 	Action     string  `json:"action"`
 	State      string  `json:"state"`
 	Finding    Finding `json:"finding"`
-	Identified bool    `json:"identified"` // the finding is Seen or NoneSeen
+	Identified bool    `json:"identified"` // the finding is Seen, NoneSeen or Known
 
 	// Response is at 5 steps, at 20, and then as far ahead as the data warrants, if that is further.
 	Response []Point `json:"response"`
 
-	// The timing is in steps, and nil unless the effect was Seen.
+	// The timing is in steps, and nil unless the effect was Seen, or is Known and not zero.
 	DeadTime *int `json:"dead_time"` // in which the state does not yet move
 	Settling *int `json:"settling"`  // from which it stays within 5% of its end; nil if it goes on moving
 
@@ -52,11 +52,11 @@ func (t Table) blind(p *problem.Problem) (states []string) {
 			return (state == "" || e.State == state) && slices.Contains(findings, e.Finding)
 		})
 	}
-	if t == nil || none("", Constant, Feedback, Tied, Faint) && !none("", Seen, Untested) {
+	if t == nil || none("", Constant, Feedback, Tied, Faint) && !none("", Seen, Untested, Known) {
 		return nil
 	}
 	for _, state := range controlled(p) {
-		if none(state, Seen, Untested) {
+		if none(state, Seen, Untested, Known) {
 			states = append(states, state)
 		}
 	}
@@ -161,7 +161,7 @@ func (t Table) Describes(p *problem.Problem) bool {
 	for i, e := range t {
 		if e.Action != p.Actions[i/len(p.States)].Name || e.State != p.States[i%len(p.States)].Name ||
 			e.With != "" && !slices.Contains(p.ActionNames(), e.With) ||
-			!e.Finding.Unidentified() && !slices.Contains([]Finding{Seen, NoneSeen, Untested}, e.Finding) ||
+			!e.Finding.Unidentified() && !slices.Contains([]Finding{Seen, NoneSeen, Untested, Known}, e.Finding) ||
 			len(e.Response) == 0 || !slices.EqualFunc(e.Response, t[0].Response, func(a, b Point) bool { return a.Steps == b.Steps }) ||
 			slices.ContainsFunc(e.Response, func(at Point) bool { return at.Steps < 1 || at.Steps > MostSteps }) {
 			return false

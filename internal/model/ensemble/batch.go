@@ -9,6 +9,12 @@ type batch struct {
 	rows int
 	x    []float32 // [feature][row]
 	z    []float32 // [state][row], normalised; an angle is in radians
+	eval *evaluation
+}
+
+func (m *Model) newBatch(rows int) batch {
+	eval := m.newEvaluation(rows, m.newPrecise(min(rows, MaxRows))) // several blocks run as vectors
+	return batch{Model: m, rows: rows, x: kernel.Make(m.width() * rows), z: kernel.Make(m.states * rows), eval: eval}
 }
 
 func (b *batch) line(x []float32, i int) []float32     { return b.lines(x, i, 1) }
@@ -43,7 +49,9 @@ func (b *batch) loadState(row int, state []float64) {
 		if b.isAngle[s] {
 			v = Wrap(v)
 		}
-		b.z[s*b.rows+row] = b.normalised(s, v)
+		if b.z[s*b.rows+row] = b.normalised(s, v); b.eval != nil {
+			b.anchor(row, s, state[s])
+		}
 	}
 }
 
@@ -51,6 +59,9 @@ func (b *batch) loadState(row int, state []float64) {
 func (b *batch) loadInput(row int, w Window, t int) {
 	for i := range b.inputs {
 		b.x[(b.inputAt+i)*b.rows+row] = b.delayed(w, t, i)
+	}
+	if b.eval != nil && len(w.Input) > 0 {
+		b.give(row, w.Input[t*b.inputs:])
 	}
 }
 
@@ -70,6 +81,9 @@ func (b *batch) copyRow(to, from int) {
 			x[to] = x[from]
 		}
 	}
+	for v := 0; b.eval != nil && v < b.states+b.inputs; v++ {
+		b.eval.given[v*b.rows+to] = b.eval.given[v*b.rows+from]
+	}
 }
 
 // spread copies row 0 to every row.
@@ -79,10 +93,16 @@ func (b *batch) spread() {
 			kernel.Map(kernel.Copy, x[:b.rows], kernel.Arg{Offset: x[0]})
 		}
 	}
+	if b.eval != nil {
+		b.eval.alike = true
+	}
 }
 
-// encode completes x from z, once the inputs are loaded.
+// encode completes x from z, once the inputs are loaded and the equations evaluated.
 func (b *batch) encode() {
+	if b.derived > 0 {
+		copy(b.lines(b.x, b.derivedAt, b.derived), b.eval.known[len(b.z):])
+	}
 	rest := b.x[len(b.z):]
 	kernel.Clamp(b.x[:len(b.z)], kernel.Of(b.z), -far, far)
 	kernel.Clamp(rest, kernel.Of(rest), -far, far)
@@ -91,11 +111,20 @@ func (b *batch) encode() {
 		kernel.Map(kernel.Sin, b.line(b.x, s), angle)
 		kernel.Map(kernel.Cos, b.line(b.x, b.states+i), angle)
 	}
+	b.hide(b.x)
+}
+
+// hide clears the features of hidden variables, or the gradient at them.
+func (b *batch) hide(x []float32) {
+	for _, i := range b.unseen {
+		clear(b.line(x, i))
+	}
 }
 
 // encodeBackward turns the gradient at x into the gradient at z, which it
 // leaves in the first lines of dx and returns.
 func (b *batch) encodeBackward(dx []float32) []float32 {
+	b.hide(dx)
 	for i, s := range b.angles {
 		sin, cos := b.line(b.x, s), b.line(b.x, b.states+i)
 		dsin, dcos := b.line(dx, s), b.line(dx, b.states+i)

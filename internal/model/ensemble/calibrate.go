@@ -67,12 +67,13 @@ func (m *Model) covering(p *pool.Pool, d *series.Data, misses []miss, share floa
 	return all
 }
 
+// Held-out rows lie among the others, so the bands aim a little high, and are not
+// narrowed by much.
+const held90, narrowest = 0.93, 0.7
+
 // calibrate widens each state's band to cover 90% of the held-out misses, and
 // further where the log shows that its later rows surprise a model of the earlier.
 func (r regression) calibrate(o Options, d *series.Data, all []start, heldOut []miss) {
-	// Held-out rows lie among the others, so the bands aim a little high, and are
-	// not narrowed by much.
-	const held90, narrowest = 0.93, 0.7
 	calibration, later := r.covering(o.Pool, d, heldOut, held90), r.forward(o, d, all)
 	for i, factors := range calibration {
 		for s := range factors {

@@ -41,7 +41,7 @@ func (m *Model) findGainChange(d *series.Data, rows int) *gainChange {
 	for ; e >= 0 && d.Steps(e) < fewest; e-- {
 		later += d.Steps(e)
 	}
-	if e < 0 {
+	if e < 0 || m.readsActions() { // the weights alone could not follow the change
 		return nil
 	}
 	steps := d.Steps(e)
@@ -121,7 +121,7 @@ func (m *Model) after(change *gainChange) *Model {
 // substitute makes the members take a normalised action for gain times it, plus shift.
 func (m *Model) substitute(action int, gain, shift float64) {
 	for i, f := range m.list {
-		if f.variable == m.states+action {
+		if f.variable == m.states+action && m.sees(i) {
 			for _, net := range m.members {
 				net.Substitute(i, float32(gain), float32(shift))
 			}

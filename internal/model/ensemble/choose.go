@@ -20,7 +20,7 @@ var timeConstants = []float64{3, 9, 27}
 // calls for. A linear model proposes a memory. But to a linear model the past also
 // stands in for curvature, so small networks then try to do with less.
 func chooseMemory(ctx context.Context, p *problem.Problem, d *series.Data, o Options, validated bool, progress func(float64)) (Memory, error) {
-	if p.Model.History > 0 || d.Len() < MinRows {
+	if p.Model.History > 0 || d.Len() < MinRows || p.Known() {
 		return Memory{Window: max(p.Model.History, 1)}, nil
 	}
 	small := *p

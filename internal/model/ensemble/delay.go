@@ -21,6 +21,7 @@ const delayOrder = 6
 // every input, from which it picks those that a set of dead times leaves.
 type delaySearch struct {
 	system        *lsq.System
+	exact         func(state int) bool
 	states, fixed int // outputs, and the inputs that are always there
 	lags          int // of each input
 	delays        []int
@@ -34,10 +35,10 @@ func (m *Model) deadTimes(d *series.Data) []int {
 		return nil
 	}
 	own := m.linear(Memory{Window: delayOrder}, 0)
-	s := delaySearch{states: m.states, lags: longest + delayOrder, delays: make([]int, m.inputs)}
+	s := delaySearch{exact: m.exact, states: m.states, lags: longest + delayOrder, delays: make([]int, m.inputs)}
 	kept := []int{0}
 	for i, f := range own.list {
-		if f.variable < m.states {
+		if f.variable < m.states || f.kind == derived {
 			kept = append(kept, 1+i)
 		}
 	}
@@ -60,7 +61,9 @@ func (m *Model) deadTimes(d *series.Data) []int {
 	})
 	for range min(m.inputs, 2) { // one input's dead time is clearer once the others' are known
 		for i := range s.delays {
-			s.delays[i] = s.find(i)
+			if !m.hidden[m.states+i] {
+				s.delays[i] = s.find(i)
+			}
 		}
 	}
 	if slices.Max(s.delays) == 0 {
@@ -113,6 +116,9 @@ func (s *delaySearch) misfit(input, from, to int) (nats float64) {
 	part, rows := s.system.Select(inputs), float64(s.system.Rows())
 	weights := part.Solve(len(inputs), 1e-8*rows)
 	for state := range s.states {
+		if s.exact(state) {
+			continue
+		}
 		nats += (rows - float64(len(inputs))) / 2 * math.Log(part.Squares(state, mat.Col(nil, state, weights))/rows+errorFloor*errorFloor/100)
 	}
 	return nats

@@ -26,7 +26,7 @@ type drift struct {
 
 // likeliestDrift returns the drift that a state's rows call for, which may be none.
 func (m *Model) likeliestDrift(state int, prior, posterior lsq.Normal) (best drift) {
-	if m.History() == 1 || len(m.angles) > 0 {
+	if m.History() == 1 || len(m.angles) > 0 || m.tape != nil || m.unseen != nil { // the features must tell all
 		return best
 	}
 	// Most plants drift, so a drift is favoured by so many nats. The slowest filter

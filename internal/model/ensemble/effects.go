@@ -32,15 +32,19 @@ func (m *Model) Effects() effect.Table {
 func (m *Model) noteEffects(d *series.Data) {
 	m.effects = sync.OnceValue(func() (table effect.Table) {
 		steps := responseSteps(d)
-		study, from := effect.Examine(m.problem, d, steps), m.operatingPoints(d)
+		study, from := sync.OnceValue(func() *effect.Study { return effect.Examine(m.problem, d, steps) }), m.operatingPoints(d)
 		for a := range m.problem.Actions {
 			response := from.stepResponse(a, steps)
 			for s := range m.states {
+				if m.closed(s) {
+					table = append(table, effect.OfEquations(m.problem, a, s, response[s].Curve))
+					continue
+				}
 				var residual float64
 				for member := range m.members {
 					residual += float64(m.residual[member*m.states+s]) * m.norm.change[s] / float64(len(m.members))
 				}
-				table = append(table, study.Describe(m.problem, a, s, response[s].Curve, residual))
+				table = append(table, study().Describe(m.problem, a, s, response[s].Curve, residual))
 			}
 		}
 		return table

@@ -9,7 +9,7 @@ const far = 30
 // A feature is one input of the networks.
 type feature struct {
 	kind     kind
-	variable int // counting the states, then the inputs
+	variable int // counting the states, the inputs, and then the derived inputs
 	lag      int // rows before the current one; 0 in the latent state
 	filter   int // in the latent state, which one, counting from 1
 }
@@ -17,25 +17,30 @@ type feature struct {
 type kind int
 
 const (
-	level  kind = iota // a variable's normalised value
-	sine               // of an angle
-	cosine             // of an angle
-	change             // the normalised change of a state that followed a row
+	level   kind = iota // a variable's normalised value
+	sine                // of an angle
+	cosine              // of an angle
+	change              // the normalised change of a state that followed a row
+	derived             // a formula's normalised value
 )
 
 // features lays out what the networks see: the current row, the window's earlier
-// rows, and the latent state.
+// rows, and the latent state. A hidden variable keeps its places, which hold zeros.
 type features struct {
 	states, inputs int
 	memory         Memory
 	angles         []int
 	isAngle        []bool
+	hidden         []bool // [variable]
+	derived        int    // how many inputs are
 
 	list       []feature
+	unseen     []int // the features of hidden variables
+	derivedAt  int   // the first derived input
 	inputAt    int   // the current row's first input
 	current    int   // features of the current row, which come first
 	latentAt   int   // the first filter's first state
-	remembered []int // the features after the current row's: the states', then the inputs'
+	remembered []int // those after the current row's that are seen: the states', then the inputs'
 	taps       []tap // in an order that lets the memory move on in place
 }
 
@@ -49,8 +54,9 @@ type tap struct {
 // lastChange, as the source of a tap, is the step's own change of state.
 const lastChange = -1
 
-func newFeatures(isAngle []bool, inputs int, memory Memory) features {
-	f := features{states: len(isAngle), inputs: inputs, memory: memory, isAngle: isAngle}
+func newFeatures(isAngle, hidden []bool, formulas int, memory Memory) features {
+	inputs := len(hidden) - len(isAngle)
+	f := features{states: len(isAngle), inputs: inputs, memory: memory, isAngle: isAngle, hidden: hidden, derived: formulas}
 	filter := 0
 	add := func(k kind, from, to, lag int) (at int) {
 		at = len(f.list)
@@ -67,6 +73,7 @@ func newFeatures(isAngle []bool, inputs int, memory Memory) features {
 			add(cosine, s, s+1, 0)
 		}
 	}
+	f.derivedAt = add(derived, width, width+formulas, 0)
 	f.inputAt = add(level, f.states, width, 0)
 	f.current = len(f.list)
 	for lag := 1; lag < memory.Window; lag++ {
@@ -89,12 +96,21 @@ func newFeatures(isAngle []bool, inputs int, memory Memory) features {
 	}
 	for _, k := range [...]kind{change, level} {
 		for i := f.current; i < len(f.list); i++ {
-			if f.list[i].kind == k {
+			if f.list[i].kind == k && f.sees(i) {
 				f.remembered = append(f.remembered, i)
 			}
 		}
 	}
+	for i := range f.list {
+		if !f.sees(i) {
+			f.unseen = append(f.unseen, i)
+		}
+	}
 	return f
+}
+
+func (f *features) sees(feature int) bool {
+	return f.list[feature].kind == derived || !f.hidden[f.list[feature].variable]
 }
 
 func (f *features) width() int { return len(f.list) }

@@ -82,7 +82,12 @@ func (m *Model) shrinkage(workers *pool.Pool, d *series.Data, starts []start) (m
 // answered reports whether some action's moves follow some state's errors.
 func (m *Model) answered(d *series.Data, starts []start) bool {
 	starts = atMost(starts, 20_000)
-	errors, misses := m.oneStepErrors(d, starts), make([]float64, len(starts))
+	return m.answers(d, starts, m.oneStepErrors(d, starts))
+}
+
+// answers is answered for given errors, [start][state].
+func (m *Model) answers(d *series.Data, starts []start, errors []float64) bool {
+	misses := make([]float64, len(starts))
 	for s := range m.states {
 		for i := range misses {
 			misses[i] = errors[i*m.states+s]

@@ -69,6 +69,7 @@ func (m *Model) Encode() ([]byte, error) {
 		put(w, "baseline.scale", b.Scale, variables)
 		put(w, "baseline.weights", b.W, 1+b.Lags*variables, m.states)
 	}
+	w.equations(m)
 	prints := m.fingerprints()
 	put(w, "fingerprints", prints, len(prints))
 	sample := m.Sample()
@@ -90,6 +91,17 @@ func (m *Model) Encode() ([]byte, error) {
 }
 
 func layerName(i int) string { return "layer." + strconv.Itoa(i) }
+
+func (w writer) equations(m *Model) {
+	put(w, "learned", m.norm.learned, m.states)
+	put(w, "derived", slices.Concat(m.norm.derivedCenter, m.norm.derivedScale), 2, m.derived)
+	put(w, "parameters", slices.Concat(m.posterior.members...), len(m.members), len(m.values))
+	var ends []float64
+	for _, interval := range m.posterior.intervals {
+		ends = append(ends, interval[:]...)
+	}
+	put(w, "parameters.interval", ends, len(m.values), 2)
+}
 
 func (w writer) sample(d *series.Data) {
 	var states, inputs, rewards []float64
@@ -161,7 +173,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 	if err := json.Unmarshal([]byte(meta["training"]), &t); err != nil {
 		return nil, fmt.Errorf("training: %w", err)
 	}
-	p, err := problem.Parse("problem", []byte(meta["problem"]))
+	p, err := problem.ParseEmbedded("problem", []byte(meta["problem"]))
 	if err == nil {
 		p, err = p.Complete()
 	}
@@ -170,6 +182,9 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 	}
 	if p.Model.History == 0 || len(p.States) == 0 || len(p.Actions) == 0 || t.Rollout < 1 || t.Rollout > 256 {
 		return nil, errors.New("its history, variables or rollout length are missing")
+	}
+	if t.EquationsOnly && (!p.Known() || t.Reward || t.Ending || p.Model.History > 1) {
+		return nil, errors.New("it has no networks, and its equations leave something to them")
 	}
 	memory := r.memory(p)
 	if r.err != nil {
@@ -196,7 +211,9 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 		r.require(b.Lags > 0 && len(b.W) == (1+b.Lags*variables)*m.states, "baseline.weights")
 		m.baseline = b
 	}
+	r.equations(m)
 	m.data = r.sample(m.states, m.inputs)
+	r.require(m.data.Len() > 0 || t.EquationsOnly && t.Rows == 0, "sample.episodes")
 	r.require(m.norm.reward == nil || m.norm.reward[1] > 0, "reward")
 	r.require(m.width() <= maxFeatures, layerName(0))
 	layers := r.layers(m)
@@ -229,11 +246,32 @@ func (r *reader) memory(p *problem.Problem) Memory {
 	return memory
 }
 
+func (r *reader) equations(m *Model) {
+	if m.tape == nil {
+		return
+	}
+	m.norm.learned = get[float64](r, "learned", func(v float64) bool { return v == 0 || positive(v) }, m.states)
+	for s, share := range m.norm.learned {
+		r.require(share == 0 == m.exact(s), "learned")
+	}
+	if m.derived > 0 {
+		if units := get[float64](r, "derived", finite, 2, m.derived); units != nil && r.require(slices.Min(units[m.derived:]) > 0, "derived") {
+			m.norm.derivedCenter, m.norm.derivedScale = units[:m.derived], units[m.derived:]
+		}
+	}
+	if fitted := len(m.values); fitted > 0 {
+		m.posterior.members = slices.Collect(slices.Chunk(get[float64](r, "parameters", finite, m.problem.Model.Members, fitted), fitted))
+		for ends := range slices.Chunk(get[float64](r, "parameters.interval", finite, fitted, 2), 2) {
+			m.posterior.intervals = append(m.posterior.intervals, [2]float64(ends))
+		}
+	}
+}
+
 // layers reads the weights before any network is made, so that a small file
 // cannot claim a great deal of memory.
 func (r *reader) layers(m *Model) (weights [][]float32) {
 	shape, in := m.problem.Model, m.width()
-	for i, out := range shape.Hidden {
+	for i, out := range m.hiddenLayers() {
 		weights, in = append(weights, get[float32](r, layerName(i), finite, shape.Members, 1+in, out)), out
 	}
 	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+m.width()+in, m.outputs))
@@ -242,7 +280,8 @@ func (r *reader) layers(m *Model) (weights [][]float32) {
 func (r *reader) sample(states, inputs int) *series.Data {
 	d := &series.Data{States: states, Inputs: inputs}
 	state, input := get[float64](r, "sample.state", finite, -1, states), get[float64](r, "sample.input", finite, -1, inputs)
-	reward := get[float64](r, "sample.reward", func(v float64) bool { return !math.IsInf(v, 0) }, len(input)/inputs)
+	reward := get[float64](r, "sample.reward", func(v float64) bool { return !math.IsInf(v, 0) }, -1)
+	r.require(len(reward) == len(input)/inputs, "sample.reward")
 	for e := range slices.Chunk(get[uint64](r, "sample.episodes", nil, -1, 2), 2) {
 		if !r.require(e[0] <= uint64(len(reward)) && e[0] < uint64(len(state)/states), "sample.episodes") {
 			break
@@ -253,6 +292,5 @@ func (r *reader) sample(states, inputs int) *series.Data {
 		})
 		state, input, reward = state[(n+1)*states:], input[n*inputs:], reward[n:]
 	}
-	r.require(d.Len() > 0, "sample.episodes")
 	return d
 }

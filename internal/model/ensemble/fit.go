@@ -49,12 +49,20 @@ func Fit(ctx context.Context, p *problem.Problem, d *series.Data, o Options) (*M
 	if err != nil {
 		return nil, err
 	}
+	p, d, found, err := identify(ctx, p, d, nil, o)
+	if err != nil {
+		return nil, err
+	}
+	if p.Known() && !o.Reward {
+		defer progress(0, 1)(1)
+		return fitEquations(p, d, sensors, found, o)
+	}
 	memory, err := chooseMemory(ctx, p, d, o, true, progress(0, 0.3))
 	if err != nil {
 		return nil, err
 	}
 	m := blank(p, memory, Training{Rows: rows, Chosen: rows, AtStep: o.AtStep, Reward: o.Reward, Ending: o.Ending, Validated: true})
-	m.sensors = sensors
+	m.sensors, m.posterior = sensors, found
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}
@@ -126,6 +134,7 @@ func (m *Model) prepare(d *series.Data) error {
 		state := &m.problem.States[s]
 		if low, high := series.Possible(state.Range, m.Span(s)); !state.Angle && (m.norm.low[s] < low || m.norm.high[s] > high) {
 			state.Range = nil
+			m.equations = compile(m.problem)
 		}
 	}
 	m.trace(d)

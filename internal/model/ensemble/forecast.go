@@ -25,6 +25,10 @@ type Forecast struct {
 	// Known is set where the data has gaps. It holds the recent rows as they were
 	// estimated at the start, and then a row with an input for each step.
 	Known series.Episode
+
+	// Undefined names the first state whose equation gave no number on a member's
+	// path, if one did. It then held its value.
+	Undefined string
 }
 
 // Forecast follows each row for up to so many steps, under its episode's
@@ -88,7 +92,7 @@ func (r *Rollout) follow(member int, d *series.Data, starts []start, into []Fore
 	for _, f := range into {
 		steps = max(steps, len(f.Mean)/r.states)
 	}
-	turns := make([]float64, len(starts)*r.states)
+	turns := make([]float64, len(starts)*r.states) // what z leaves out: whole turns, or the start of a floating state
 	for row := range r.rows {
 		i := min(row/particles, len(starts)-1)
 		if row != i*particles {
@@ -96,9 +100,12 @@ func (r *Rollout) follow(member int, d *series.Data, starts []start, into []Fore
 			continue
 		}
 		r.loadStart(row, d, starts[i])
-		for _, s := range r.angles {
-			angle := d.State(int(starts[i].episode), int(starts[i].t))[s]
-			turns[i*r.states+s] = angle - Wrap(angle)
+		for s, value := range d.State(int(starts[i].episode), int(starts[i].t)) {
+			if r.isAngle[s] {
+				turns[i*r.states+s] = value - Wrap(value)
+			} else if r.floats(s) {
+				turns[i*r.states+s], r.origin[s] = value, 0
+			}
 		}
 	}
 	r.fence()
@@ -120,6 +127,9 @@ func (r *Rollout) follow(member int, d *series.Data, starts []start, into []Fore
 		}
 		r.move(change)
 		for i, f := range into {
+			if k*r.states < len(f.Mean) && f.Undefined == "" {
+				into[i].Undefined = r.undefined(i * particles)
+			}
 			for s := 0; s < r.states && k*r.states < len(f.Mean); s++ {
 				z, scale := r.line(r.z, s)[i*particles:][:particles], r.norm.scale[s]
 				f.Members[member][k*r.states+s] = r.origin[s] + turns[i*r.states+s] + scale*float64(z[0])

@@ -17,8 +17,9 @@ func TestRolloutGradient(t *testing.T) {
 	defer kernel.Use("go")()
 	const rollout, h = 4, 0.01
 	d := spin(1, 1, 9, 9, 9, 9) // some rollouts run off an episode's end
-	for _, memory := range memories {
-		m := untrained(t, d, memory, "model.noise=none", "model.hidden=[5,4]")
+	for i, memory := range append(slices.Clone(memories), Memory{Window: 2}, Memory{Window: 2}) {
+		transition := transitions[max(i+1-len(memories), 0)]
+		m := untrained(t, d, memory, append([]string{"model.noise=none", "model.hidden=[5,4]"}, transition...)...)
 		net := m.members[0]
 		l := m.newLearner(net, rand.New(rand.NewPCG(1, 0)), kernel.Lanes, rollout)
 		l.use(d, allStarts(d, 0))
@@ -50,7 +51,7 @@ func TestRolloutGradient(t *testing.T) {
 				}
 			}
 		}
-		each, total := mat.NewDense(len(got), rollout*m.states, slopes), mat.NewVecDense(len(got), got)
+		each, total := withoutZeroColumns(mat.NewDense(len(got), rollout*m.states, slopes)), mat.NewVecDense(len(got), got)
 		var weights, rest mat.VecDense
 		if err := weights.SolveVec(each, total); err != nil {
 			t.Fatal(err)
@@ -61,4 +62,16 @@ func TestRolloutGradient(t *testing.T) {
 			t.Errorf("%v: weights of %.3g leave %.2g of the gradient unexplained", memory, weights.RawVector().Data, share)
 		}
 	}
+}
+
+// withoutZeroColumns leaves out the errors that no weight affects, as in the first step of a known state.
+func withoutZeroColumns(a *mat.Dense) mat.Matrix {
+	rows, columns := a.Dims()
+	var kept []float64
+	for j := range columns {
+		if mat.Norm(a.ColView(j), 1) > 0 {
+			kept = append(kept, mat.Col(nil, j, a)...)
+		}
+	}
+	return mat.NewDense(len(kept)/rows, rows, kept).T()
 }

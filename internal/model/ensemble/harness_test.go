@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -71,11 +72,35 @@ var memories = []Memory{
 	{Window: 3, Filters: []float64{2, 8}, Delays: []int{7, 2}},
 }
 
+// transitions lists settings of the rotor, with every way in which a state can move.
+var transitions = [][]string{
+	nil,
+	{
+		"step=0.5", `parameter=[{name = "drag", value = 0.4, range = [0, 1]}]`, `input=[{formula = "u*wind + drag*cos(theta)"}]`,
+		"state.theta.rate=omega + 0.1*sin(theta)", "state.theta.input=false", "disturbance.wind.input=false",
+		"state.omega.rate=0.2 - drag*omega*abs(omega) + 0.4*u*wind", "state.omega.residual=true",
+	},
+	{"state.omega.next=omega + 0.2*(u - omega) + 0.05*sin(theta)", "state.omega.input=false", "state.omega.range=[-9, 9]"},
+	{"state.omega.input=false", "action.u.input=false"},
+}
+
+// eachKind calls test with an untrained model of each memory and transition.
+func eachKind(t *testing.T, d *series.Data, test func(t *testing.T, m *Model, memory Memory)) {
+	for i, set := range transitions {
+		t.Run(fmt.Sprint("transition ", i), func(t *testing.T) {
+			for _, memory := range memories {
+				test(t, untrained(t, d, memory, set...), memory)
+			}
+		})
+	}
+}
+
 // untrained returns a model of the rotor with random weights throughout.
 func untrained(t testing.TB, d *series.Data, memory Memory, set ...string) *Model {
 	m := blank(rotor(t, set...), memory, Training{Rollout: 1})
 	m.measure(d)
 	m.randomize(1, 1)
+	m.posterior = m.prior()
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, net := range m.members {
 		for r := range 1 + m.width() {

@@ -23,6 +23,7 @@ const (
 type learner struct {
 	sync.Mutex
 	*Model
+	member  int
 	net     *nn.Net
 	average *nn.Net // of recent weights; nil if not wanted
 	adam    *nn.Adam
@@ -39,6 +40,7 @@ type learner struct {
 	square []float32 // [step][state]: running mean of the squared error
 	dz     []float32 // [state][row]: gradient at the state
 	dnext  []float32 // [feature][row]: gradient at the next step's features
+	dmoved []float32 // [state][row]: gradient at the change of state
 	std    []float32
 	share  []float32
 }
@@ -56,11 +58,12 @@ func (m *Model) newLearner(net *nn.Net, rng *rand.Rand, rows, rollout int) *lear
 	l := &learner{
 		Model: m, net: net, adam: nn.NewAdam(net), tape: nn.NewTape(net, rows), rng: rng,
 		rows: rows, drawn: make([]start, rows), square: make([]float32, rollout*m.states),
-		dz: kernel.Make(size), dnext: kernel.Make(m.width() * rows), std: kernel.Make(size), share: kernel.Make(size),
+		dz: kernel.Make(size), dmoved: kernel.Make(size), dnext: kernel.Make(m.width() * rows), std: kernel.Make(size), share: kernel.Make(size),
 	}
+	precise := m.newPrecise(rows)
 	for range rollout {
 		pass := nn.NewPass(net, rows, true)
-		b := batch{Model: m, rows: rows, x: pass.Input(), z: kernel.Make(size)}
+		b := batch{Model: m, rows: rows, x: pass.Input(), z: kernel.Make(size), eval: m.newEvaluation(rows, precise)}
 		l.steps = append(l.steps, unrolled{batch: b, pass: pass, miss: kernel.Make(size)})
 	}
 	return l
@@ -120,7 +123,9 @@ func (l *learner) forward(k int) {
 	} else {
 		before := &l.steps[k-1]
 		u.advance(&before.batch, before.out)
-		copy(u.miss, before.miss)
+		if copy(u.miss, before.miss); u.eval != nil {
+			copy(u.eval.given, before.eval.given)
+		}
 	}
 	for row, at := range l.drawn {
 		w, t := at.window(l.data), int(at.t)+k
@@ -135,8 +140,10 @@ func (l *learner) forward(k int) {
 			u.miss[s*l.rows+row] -= l.change(w.State, t, s)
 		}
 	}
+	u.evaluate(l.member)
 	u.encode()
 	u.out = u.pass.Forward(l.net)
+	u.addKnown(u.out)
 	kernel.Map2(kernel.Add, u.miss, kernel.Of(u.miss), kernel.Of(u.out[:size]))
 
 	counted := 0
@@ -182,11 +189,14 @@ func (l *learner) backward(k, rollout int) {
 	if k == 0 {
 		l.firstStep(dout)
 	}
+	u.addKnownBackward(dout, l.dmoved)
 	l.tape.Backward(l.net, u.pass)
 	l.tape.Weights(l.adam.Grad, l.net, u.pass, k < rollout-1)
 	if k > 0 {
 		dx := l.tape.Inputs(l.net)
-		kernel.Map2(kernel.Add, l.dz, kernel.Of(l.dz), kernel.Of(u.encodeBackward(dx)))
+		dz := u.encodeBackward(dx)
+		u.evaluateBackward(l.member, l.dmoved, dx)
+		kernel.Map2(kernel.Add, l.dz, kernel.Of(l.dz), kernel.Of(dz))
 		u.rememberBackward(l.dnext, dx, nil)
 		copy(l.dnext, dx)
 	}

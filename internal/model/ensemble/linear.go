@@ -27,14 +27,15 @@ func affordable(starts []start, inputs int) []start {
 	return atMost(starts, min(lsq.Affordable(inputs), 20_000))
 }
 
-// eachRow calls visit with a one and the features at each start, and the changes
-// that follow. Both slices are reused.
+// eachRow calls visit with a one and the features at each start, and what the
+// networks should give for the changes that follow. Both slices are reused.
 func (m *Model) eachRow(d *series.Data, starts []start, visit func(x, y []float64)) {
-	b := batch{Model: m, rows: kernel.Lanes, x: kernel.Make(m.width() * kernel.Lanes), z: kernel.Make(m.states * kernel.Lanes)}
+	b := m.newBatch(kernel.Lanes)
 	x, y := make([]float64, 1+m.width()), make([]float64, m.states)
 	x[0] = 1
 	for some := range slices.Chunk(starts, b.rows) {
 		b.gather(d, some)
+		b.evaluate(bestMember)
 		b.encode()
 		for row, at := range some {
 			for i := range x[1:] {
@@ -42,6 +43,9 @@ func (m *Model) eachRow(d *series.Data, starts []start, visit func(x, y []float6
 			}
 			for s := range y {
 				y[s] = float64(m.change(at.window(d).State, int(at.t), s))
+				if m.tape != nil {
+					y[s] = m.norm.asOutput(s, y[s]-float64(b.eval.known[s*b.rows+row]))
+				}
 			}
 			visit(x, y)
 		}
@@ -109,7 +113,9 @@ func (r regression) solve(rows *lsq.System, nets ...*nn.Net) {
 // evidence returns the logarithm of the rows' likelihood.
 func (r regression) evidence() (sum float64) {
 	for s, prior := range r.priors {
-		sum += r.system.Evidence(s, prior) + r.drifts[s].evidence
+		if !r.exact(s) {
+			sum += r.system.Evidence(s, prior) + r.drifts[s].evidence
+		}
 	}
 	return sum
 }
@@ -149,7 +155,7 @@ func (r regression) polish(d *series.Data, starts []start) {
 		prior.Variance = floats.ScaleTo(make([]float64, len(prior.Variance)), slight, prior.Variance)
 		correction, _ := system.Posterior(s, prior).Given(r.drifts[s].x, r.lacking(s, r.drifts[s]))
 		for _, net := range r.members {
-			shift(net, s, correction.Mean, 1)
+			shift(net, s, correction.Mean, r.norm.asOutput(s, 1))
 		}
 	}
 }

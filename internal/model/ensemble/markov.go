@@ -26,6 +26,7 @@ type Markov struct {
 	queue    []int     // [input]: its newest delayed value
 	slopes   []float64 // [state][position]: of the normalised changes
 	row      []float64 // [position]
+	dmoved   []float32 // [state][row]
 }
 
 // NewMarkov returns the model's state-space form.
@@ -34,7 +35,7 @@ func (m *Model) NewMarkov() *Markov {
 	n := own + shared
 	k := &Markov{
 		r: m.NewRollout(1, false), tape: nn.NewTape(m.members[0], kernel.Lanes), position: make([]int, m.width()),
-		slopes: make([]float64, m.states*(n+m.inputs)), row: make([]float64, n+m.inputs),
+		slopes: make([]float64, m.states*(n+m.inputs)), row: make([]float64, n+m.inputs), dmoved: kernel.Make(m.states * kernel.Lanes),
 	}
 	k.r.pass = nn.NewPass(m.members[0], kernel.Lanes, true)
 	for i, f := range m.list[:m.inputAt] {
@@ -55,7 +56,12 @@ func (m *Model) NewMarkov() *Markov {
 }
 
 func (f *features) markovSize() (own, shared int) {
-	own = f.states * (f.memory.Window + len(f.memory.Filters))
+	own = f.states
+	for _, feature := range f.remembered {
+		if f.list[feature].kind == change {
+			own++
+		}
+	}
 	shared = f.states + len(f.remembered) - own
 	for _, delay := range f.memory.Delays {
 		shared += delay
@@ -95,7 +101,9 @@ func (k *Markov) predict(member int, x, input []float64) []float32 {
 	for i := r.inputAt; i < r.width(); i++ {
 		r.x[i*r.rows] = float32(k.row[k.position[i]])
 	}
-	r.spread()
+	if r.spread(); r.eval != nil {
+		r.give(0, input)
+	}
 	return r.predict()
 }
 
@@ -112,6 +120,9 @@ func (k *Markov) Step(member int, x, input, offset, next []float64) {
 	}
 	for _, t := range r.taps {
 		for i := range t.count {
+			if !r.sees(t.to + i) {
+				continue
+			}
 			source := float64(moved[i%r.states*r.rows])
 			if t.from != lastChange {
 				source = k.row[k.position[t.from+i]]
@@ -148,6 +159,9 @@ func (k *Markov) Jacobian(member int, x, input, a, b []float64) {
 	}
 	for _, t := range r.taps {
 		for i := range t.count {
+			if !r.sees(t.to + i) {
+				continue
+			}
 			if t.from == lastChange {
 				floats.ScaleTo(k.row, float64(t.gain), slope(i))
 			} else {
@@ -176,16 +190,21 @@ func (k *Markov) differentiate(member int) {
 		for row := range count {
 			k.tape.Output()[(first+row)*r.rows+row] = 1
 		}
+		r.addKnownBackward(k.tape.Output(), k.dmoved)
 		k.tape.Backward(net, r.pass)
 		dx := k.tape.Inputs(net)
 		dz := r.encodeBackward(dx)
+		r.evaluateBackward(member, k.dmoved, dx)
 		for row := range count {
 			slope := k.slopes[(first+row)*len(k.row):]
 			for s := range r.states {
 				slope[s] = float64(dz[s*r.rows+row]) / r.norm.scale[s]
 			}
 			for i := r.inputAt; i < r.width(); i++ {
-				slope[k.position[i]] = float64(dx[i*r.rows+row])
+				slope[k.position[i]] += float64(dx[i*r.rows+row])
+			}
+			for v := r.states; r.tape != nil && v < r.states+r.inputs; v++ {
+				slope[len(k.row)-r.inputs+v-r.states] += r.eval.precise.Gradient(v)[row] * r.norm.scale[v]
 			}
 		}
 	}

@@ -14,8 +14,8 @@ func TestMarkovJacobian(t *testing.T) {
 	defer kernel.Use("go")()
 	const h, inputs = 1e-3, 2
 	d := spin(1, 1, 60)
-	for _, memory := range memories {
-		k := untrained(t, d, memory).NewMarkov()
+	eachKind(t, d, func(t *testing.T, m *Model, memory Memory) {
+		k := m.NewMarkov()
 		own, shared := k.Size()
 		n := own + shared
 		at, a, b := make([]float64, n, n+inputs), make([]float64, n*n), make([]float64, n*inputs)
@@ -35,15 +35,14 @@ func TestMarkovJacobian(t *testing.T) {
 				near(t, fmt.Sprintf("%+v: the slope of %d in %d", memory, i, j), got, (above[i]-below[i])/(2*h), 1e-3)
 			}
 		}
-	}
+	})
 }
 
 // Planning, forecasting, probing and regulating take four paths through the same networks.
 func TestEveryPathAgrees(t *testing.T) {
 	const from, steps = 5, 6
 	d := spin(1, 1, 80)
-	for _, memory := range memories {
-		m := untrained(t, d, memory)
+	eachKind(t, d, func(t *testing.T, m *Model, memory Memory) {
 		forecast := m.Forecast(pool.New(1), d, []Row{{0, from}}, steps)[0].Members[1]
 		for _, bf16 := range []bool{false, true} {
 			r, k, w := m.NewRollout(1, bf16), m.NewMarkov(), upTo(d, from)
@@ -66,5 +65,5 @@ func TestEveryPathAgrees(t *testing.T) {
 				w = Window{slices.Concat(w.State, want), slices.Concat(w.Input, d.Input(0, from+step+1))}
 			}
 		}
-	}
+	})
 }

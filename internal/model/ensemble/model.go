@@ -26,11 +26,13 @@ import (
 type Model struct {
 	features
 	heads
-	problem  *problem.Problem // the variables, the log settings and the model's shape
-	training Training
-	norm     normaliser
-	members  []*nn.Net
-	residual []float32 // [member][state]: RMS error of the normalised change
+	equations
+	posterior posterior
+	problem   *problem.Problem // the variables, the log settings and the model's shape
+	training  Training
+	norm      normaliser
+	members   []*nn.Net
+	residual  []float32 // [member][state]: RMS error of the normalised change
 
 	calibration [][]float64 // [len(calibrated)][state]; nil leaves the bands as they are
 	coverage    coverage
@@ -74,14 +76,22 @@ func blank(p *problem.Problem, memory Memory, t Training) *Model {
 		a := &kept.Actions[i]
 		a.Fallback, a.Safe, a.MovingRange = "", nil, nil // a range may name a setpoint, and the model has none
 	}
+	keepLibrary(kept, p)
 	return &Model{
-		features: newFeatures(isAngle, len(p.Actions)+len(p.Disturbances), memory),
-		heads:    newHeads(len(p.States), p.Model.Noise != "none", t.Reward, t.Ending),
-		problem:  kept, training: t,
+		features:  newFeatures(isAngle, hiddenVariables(p, t.EquationsOnly), len(p.Inputs), memory),
+		heads:     newHeads(len(p.States), p.Model.Noise != "none" && !t.EquationsOnly, t.Reward, t.Ending),
+		equations: compile(kept), problem: kept, training: t,
 	}
 }
 
-func (m *Model) newNet() *nn.Net { return nn.New(m.width(), m.problem.Model.Hidden, m.outputs) }
+func (m *Model) newNet() *nn.Net { return nn.New(m.width(), m.hiddenLayers(), m.outputs) }
+
+func (m *Model) hiddenLayers() []int {
+	if !m.HasNetworks() {
+		return nil
+	}
+	return m.problem.Model.Hidden
+}
 
 // Problem returns the model's variables and settings, which must not be changed.
 func (m *Model) Problem() *problem.Problem { return m.problem }
@@ -110,7 +120,7 @@ func (m *Model) Seen(variable int) (low, high float64) {
 	return m.norm.low[variable], m.norm.high[variable]
 }
 
-// Fits returns an error unless p has the model's variables and step.
+// Fits returns an error unless p has the model's variables, step and equations.
 func (m *Model) Fits(p *problem.Problem) error {
 	own := m.problem
 	for _, kind := range []struct {
@@ -135,7 +145,7 @@ func (m *Model) Fits(p *problem.Problem) error {
 	if p.Step > 0 && own.Step > 0 && math.Abs(p.Step/own.Step-1) > jitter {
 		return bad.Input("the problem's step is %g s, but the model's is %g s; set step = %[2]g, or fit again", p.Step, own.Step)
 	}
-	return nil
+	return m.sameEquations(p)
 }
 
 // Overrules describes the settings of a problem, as it was written, that the
@@ -169,5 +179,6 @@ func (m *Model) Subset(from, to int) *Model {
 	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
 	part.norm, part.calibration, part.coverage, part.sensors = m.norm, m.calibration, m.coverage, m.sensors
 	part.baseline, part.data, part.sketch, part.effects = m.baseline, m.data, m.sketch, m.effects
+	part.posterior = m.posterior.of(from, to)
 	return part
 }

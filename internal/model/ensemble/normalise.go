@@ -13,10 +13,22 @@ type normaliser struct {
 	low, high     []float64 // what has been seen
 	change        []float64 // RMS change of each state in a step
 	reward        []float64 // its center and scale
+
+	// These are nil without equations or derived inputs.
+	learned                     []float64 // [state]: the networks' part in a change, in RMS changes
+	derivedCenter, derivedScale []float64
 }
 
 func (m *Model) normalised(variable int, value float64) float32 {
 	return float32(min(max((value-m.norm.center[variable])/m.norm.scale[variable], -1e6), 1e6))
+}
+
+// units returns those of a variable, which may be a derived input.
+func (n *normaliser) units(variable int) (center, scale float64) {
+	if i := variable - len(n.center); i >= 0 {
+		return n.derivedCenter[i], n.derivedScale[i]
+	}
+	return n.center[variable], n.scale[variable]
 }
 
 // Wrap returns the angle in [-π, π] that equals x.
@@ -91,7 +103,9 @@ func (m *Model) measure(d *series.Data) {
 	for s, c := range change {
 		n.change = append(n.change, max(math.Sqrt(c.variance()+c.mean*c.mean), 1e-6*n.scale[s]))
 	}
-	m.norm = n
+	if m.norm = n; m.tape != nil {
+		m.measureEquations(d)
+	}
 }
 
 // span returns the width of an action's bounds, or 0. The planner will try all
@@ -119,16 +133,23 @@ func (m *Model) inherit(old *Model) {
 		net = net.Clone()
 		m.members = append(m.members, net)
 		for i, f := range m.list {
-			switch v := f.variable; f.kind {
-			case level:
-				ratio := min(now.scale[v]/was.scale[v], growth)
-				net.Substitute(i, float32(ratio), float32(ratio*(now.center[v]-was.center[v])/now.scale[v]))
-			case change:
+			switch v := f.variable; {
+			case !m.sees(i):
+			case f.kind == level || f.kind == derived:
+				wasCenter, wasScale := was.units(v)
+				center, scale := now.units(v)
+				ratio := min(scale/wasScale, growth)
+				net.Substitute(i, float32(ratio), float32(ratio*(center-wasCenter)/scale))
+			case f.kind == change:
 				net.Substitute(i, float32(min(now.change[v]/was.change[v], growth)), 0)
 			}
 		}
 		for s := range m.states {
-			net.Rescale(s, float32(min(was.change[s]/now.change[s], growth)), 0)
+			ratio := was.change[s] / now.change[s]
+			if was.learned != nil {
+				ratio = now.asOutput(s, ratio*was.learned[s])
+			}
+			net.Rescale(s, float32(min(ratio, growth)), 0)
 		}
 		if m.reward > 0 {
 			ratio := min(was.reward[1]/now.reward[1], growth)

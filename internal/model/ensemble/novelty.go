@@ -47,6 +47,7 @@ func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 		for row, at := range some {
 			r.loadGiven(row, at.window(d), int(at.t))
 		}
+		r.hide(r.x)
 		for i := range m.current {
 			copy(here[i*rows+from:], r.line(r.x, i))
 		}
@@ -130,6 +131,8 @@ func (b *batch) novelty(changes []float32) float64 {
 // row t. Novelty judges an action when it is chosen, not when it arrives.
 func (b *batch) loadGiven(row int, w Window, t int) {
 	for i := range b.memory.Delays {
-		b.x[(b.inputAt+i)*b.rows+row] = min(max(b.input(w, t, i), -far), far)
+		if b.sees(b.inputAt + i) {
+			b.x[(b.inputAt+i)*b.rows+row] = min(max(b.input(w, t, i), -far), far)
+		}
 	}
 }

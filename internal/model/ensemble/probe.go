@@ -50,9 +50,17 @@ func (p *Probe) Next(member int, w Window, mean, variance []float64) {
 	}
 }
 
+// Undefined names a state whose equation gave no number in the last call of Next,
+// and which therefore held its value. It is empty if there was none.
+func (p *Probe) Undefined() string { return p.r.undefined(0) }
+
 // Novelty is about 1 at the edge of the training data, and grows beyond it.
+// Nothing is new to equations alone.
 func (p *Probe) Novelty(w Window) float64 {
 	r := p.r
+	if !r.HasNetworks() {
+		return 0
+	}
 	p.aim(0, w)
 	for member := range r.members {
 		r.blocks[0] = member

@@ -22,6 +22,13 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 	if err != nil {
 		return nil, err
 	}
+	p, d, found, err := identify(ctx, p, d, previous, o)
+	if err != nil {
+		return nil, err
+	}
+	if p.Known() && !o.Reward {
+		return fitEquations(p, d, sensors, found, o)
+	}
 	var was Training
 	var memory Memory
 	if previous != nil {
@@ -31,7 +38,8 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 		}
 		was, memory = previous.training, previous.memory
 		same := *p
-		same.Model, same.Model.History = previous.problem.Model, p.Model.History
+		same.Model = previous.problem.Model
+		same.Model.History, same.Model.Substeps = p.Model.History, p.Model.Substeps
 		p = &same
 	}
 	now := was
@@ -49,7 +57,7 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 		memory.Delays = nil
 	}
 	m := blank(p, memory, now)
-	m.sensors = sensors
+	m.sensors, m.posterior = sensors, found
 	if err := m.prepare(d); err != nil {
 		return nil, err
 	}

@@ -20,9 +20,11 @@ const reach = 3
 // own member. It allocates nothing, and belongs to one goroutine.
 type Rollout struct {
 	batch
-	pass   *nn.Pass
-	nets   []*nn.Net // the members, perhaps in bfloat16
-	blocks []int     // the member of each
+	vectors vectors
+	apart   bool // the rows set out from different places
+	pass    *nn.Pass
+	nets    []*nn.Net // the members, perhaps in bfloat16
+	blocks  []int     // the member of each
 
 	rings [][]float32 // [input]: a ring of lines, one for each step of its delay
 	steps int         // since Start
@@ -49,8 +51,8 @@ func (m *Model) Blocks() int {
 func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
 	lines := func(n int) []float32 { return kernel.Make(n * blocks * MaxRows) }
 	r := &Rollout{
-		batch: batch{Model: m, x: lines(m.width()), z: lines(m.states)},
-		pass:  nn.NewPass(m.members[0], MaxRows, false), nets: m.members, blocks: make([]int, blocks),
+		batch: m.newBatch(blocks * MaxRows), vectors: m.newVectors(blocks * MaxRows),
+		pass: nn.NewPass(m.members[0], MaxRows, false), nets: m.members, blocks: make([]int, blocks),
 
 		before: lines(m.states), out: lines(m.outputs), std: lines(m.states), noise: lines(m.states), inBlock: lines(blocks),
 		low: make([]float32, m.states), high: make([]float32, m.states),
@@ -90,6 +92,9 @@ func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 		angle := w.State[last*r.states+s]
 		r.origin[s] = angle - Wrap(angle)
 	}
+	if r.eval != nil {
+		r.startEquations(w.State[last*r.states:])
+	}
 	for s, v := range offset {
 		r.offset[s] = float32(v / r.norm.change[s])
 	}
@@ -112,9 +117,13 @@ func (r *Rollout) begin(rows int, members ...int) {
 	r.x, r.z, r.before = r.x[:r.width()*r.rows], r.z[:r.states*r.rows], r.before[:r.states*r.rows]
 	copy(r.origin, r.norm.center)
 	clear(r.offset)
+	if r.apart = false; r.eval != nil {
+		r.eval.alike = false
+	}
 }
 
 func (r *Rollout) fence() {
+	r.apart = true
 	for s := range r.states {
 		r.low[s], r.high[s] = r.bounds(s, r.line(r.z, s))
 	}
@@ -122,8 +131,11 @@ func (r *Rollout) fence() {
 
 // bounds returns the least and greatest z for rollouts from the given starts.
 func (m *Model) bounds(s int, starts []float32) (low, high float32) {
-	if m.isAngle[s] {
+	switch {
+	case m.isAngle[s] || m.floats(s):
 		return -math.MaxFloat32, math.MaxFloat32
+	case m.exact(s):
+		return m.rangeFrom(s, m.norm.center[s])
 	}
 	low, high = m.normalised(s, m.norm.low[s]), m.normalised(s, m.norm.high[s])
 	margin := reach * max(high-low, 1)
@@ -164,8 +176,10 @@ func (r *Rollout) Scatter(input []formula.Vec, noise []float32) {
 		}
 		kernel.Map(kernel.Copy, to, kernel.Arg{X: v.X, Scale: float32(v.Scale / scale), Offset: float32((v.Offset - center) / scale)})
 	}
-	r.steps++
-	change := r.predict()
+	if r.steps++; r.tape != nil {
+		r.evaluateVectors(input)
+	}
+	change := r.transition()
 	if noise != nil {
 		kernel.MulAdd(change, r.deviations(), noise, change)
 	}
@@ -186,15 +200,28 @@ func (r *Rollout) move(change []float32) {
 		z := r.line(r.z, s)
 		kernel.Clamp(z, kernel.Of(z), r.low[s], r.high[s])
 	}
+	if r.apart {
+		r.keepRanges()
+	}
 }
 
-// predict returns the mean normalised change, [state][row].
+// predict returns the mean normalised change, [state][row], of one block whose
+// inputs are loaded.
 func (r *Rollout) predict() []float32 {
-	r.encode()
-	for block, member := range r.blocks {
-		first := block * r.rows / len(r.blocks)
-		r.pass.Apply(r.nets[member], r.out[first:], r.x[first:], r.rows)
+	r.evaluate(r.blocks[0])
+	return r.transition()
+}
+
+// transition runs the networks, and adds what the equations gave.
+func (r *Rollout) transition() []float32 {
+	if r.HasNetworks() {
+		r.encode()
+		for block, member := range r.blocks {
+			first := block * r.rows / len(r.blocks)
+			r.pass.Apply(r.nets[member], r.out[first:], r.x[first:], r.rows)
+		}
 	}
+	r.addKnown(r.out)
 	return r.out[:len(r.z)]
 }
 
@@ -203,11 +230,13 @@ func (r *Rollout) deviations() []float32 {
 	std := r.std[:len(r.z)]
 	if r.gaussian {
 		deviation(std, std, r.out[len(std):2*len(std)])
-		return std
 	}
 	rows := r.rows / len(r.blocks)
-	for block, member := range r.blocks {
-		for s := range r.states {
+	for s := range r.states {
+		if r.gaussian && (r.tape == nil || !r.exact(s)) {
+			continue
+		}
+		for block, member := range r.blocks {
 			kernel.Map(kernel.Copy, r.line(std, s)[block*rows:][:rows], kernel.Arg{Offset: r.residual[member*r.states+s]})
 		}
 	}

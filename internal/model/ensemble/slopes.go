@@ -82,7 +82,7 @@ func (m *Model) kinship(slopes *windowSlopes) (noise []float64, tied []bool) {
 		shrunk   = 0.98 // so that no state's noise is quite determined by the others'
 		points   = 8
 	)
-	n, d := m.states, m.Sample()
+	n, d := m.states, m.Typical()
 	noise, tied = make([]float64, n*n), make([]bool, n*n)
 	starts := atMost(m.memory.starts(d), 2000)
 	misses, values, errors := make([][]float64, n), make([][]float64, n), m.oneStepErrors(d, starts)

@@ -37,6 +37,7 @@ func (m *Model) newTrainer(ctx context.Context, o Options, rows, rollout int) *t
 	t := &trainer{Model: m, ctx: ctx, pool: o.Pool}
 	for i, net := range m.members {
 		t.learners = append(t.learners, m.newLearner(net, seed.Rand(o.Seed, i, 1), rows, rollout))
+		t.learners[i].member = i
 	}
 	return t
 }

@@ -11,4 +11,6 @@ type Training struct {
 	Reward    bool `json:"reward"`               // there is a reward head
 	Ending    bool `json:"ending"`               // there is a termination head
 	Validated bool `json:"careful"`              // it descends from a fit that stopped early on validation data
+
+	EquationsOnly bool `json:"equations_only,omitempty"` // every state is known, and there are no networks
 }

@@ -26,7 +26,7 @@ func newHeads(states int, gaussian, reward, ending bool) heads {
 }
 
 // change returns the normalised change of a state from row t to the next,
-// which is what the networks learn.
+// which is what the model predicts.
 func (m *Model) change(states []float64, t, s int) float32 {
 	at := t*m.states + s
 	return float32(m.Difference(s, states[at+m.states], states[at]) / m.norm.change[s])

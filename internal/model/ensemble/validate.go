@@ -88,7 +88,10 @@ func (v *validator) conclude(l schedule, rounds int) error {
 
 // alone returns a model of one member.
 func (m *Model) alone(member int) *Model {
-	return &Model{features: m.features, heads: m.heads, problem: m.problem, norm: m.norm, traced: m.traced, members: m.members[member : member+1]}
+	return &Model{
+		features: m.features, heads: m.heads, equations: m.equations, problem: m.problem, norm: m.norm, traced: m.traced,
+		members: m.members[member : member+1], posterior: m.posterior.of(member, member+1),
+	}
 }
 
 // score returns the logarithm of a member's RMS error on its held-out rows,
