@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,10 +12,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/getkin/kin-openapi/openapi3filter"
-	"github.com/getkin/kin-openapi/routers"
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/internal/app/server/drill"
@@ -85,14 +80,6 @@ func must(t *testing.T, err error) {
 	}
 }
 
-var description = sync.OnceValues(func() (*openapi3.T, error) {
-	doc, err := openapi3.NewLoader().LoadFromData(openAPI)
-	if err != nil {
-		return nil, err
-	}
-	return doc, doc.Validate(context.Background())
-})
-
 // call makes a request, with headers as pairs, and expects a status.
 func (f *fixture) call(status int, method, path, body string, headers ...string) string {
 	t := f.t
@@ -111,27 +98,7 @@ func (f *fixture) call(status int, method, path, body string, headers ...string)
 	if response.StatusCode != status {
 		t.Fatalf("%s %s %.100s: status %d, want %d: %s", method, path, body, response.StatusCode, status, text)
 	}
-
-	doc, err := description()
-	must(t, err)
-	item := doc.Paths.Find(path)
-	if item == nil || item.GetOperation(method) == nil {
-		if status == http.StatusOK {
-			t.Errorf("%s %s is not described", method, path)
-		}
-		return string(text)
-	}
-	operation := item.GetOperation(method)
-	if status == http.StatusOK && body != "" {
-		var sent any
-		must(t, json.Unmarshal([]byte(body), &sent))
-		must(t, operation.RequestBody.Value.Content.Get("application/json").Schema.Value.VisitJSON(sent))
-	}
-	must(t, openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, Route: &routers.Route{Spec: doc, Operation: operation}},
-		Status:                 status, Header: response.Header, Body: io.NopCloser(bytes.NewReader(text)),
-		Options: &openapi3filter.Options{IncludeResponseStatus: true},
-	}))
+	conforms(t, exchange{method, path, body, status, response.Header, string(text)})
 	return string(text)
 }
 

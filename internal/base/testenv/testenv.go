@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -38,4 +39,24 @@ func Python(t testing.TB, modules ...string) string {
 		Missing(t, "needs a Python that can import "+list+"; set WARY_PYTHON")
 	}
 	return path
+}
+
+// Tools prepares a go command in the module internal/testtools, which keeps the tests'
+// heavy dependencies out of wary's own requirements.
+func Tools(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		t.Fatal("cannot find the module:", err)
+	}
+	c := exec.Command("go", args...)
+	c.Dir = filepath.Join(strings.TrimSpace(string(root)), "internal", "testtools")
+	// A cached result holds until a file that the test has looked at changes.
+	sources, _ := filepath.Glob(filepath.Join(c.Dir, "*", "*.go"))
+	for _, path := range append(sources, filepath.Join(c.Dir, "go.mod")) {
+		if _, err := os.Stat(path); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return c
 }
