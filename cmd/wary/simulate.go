@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -102,6 +103,16 @@ func (f *simulateFlags) modelOf(p *problem.Problem) (*ensemble.Model, error) {
 	return ensemble.FromEquations(p)
 }
 
+// digits returns how many significant digits tell apart the values from low to high,
+// which may be map coordinates.
+func digits(low, high float64) int {
+	const least, most = 5, 12
+	if low == high {
+		return least
+	}
+	return int(min(max(4+math.Log10(max(-low, high)/(high-low)), least), most))
+}
+
 func printRehearsal(r *rehearse.Report, m *ensemble.Model) error {
 	against := "a member that the planner does not see"
 	if !m.Learns() {
@@ -114,7 +125,11 @@ func printRehearsal(r *rehearse.Report, m *ensemble.Model) error {
 	}
 	fmt.Fprintln(w, "\n\tfirst\tlow\thigh\tlast")
 	for _, c := range append(r.States, r.Actions...) {
-		fmt.Fprintf(w, "%s\t%.5g\t%.5g\t%.5g\t%.5g\n", c.Name, c.First, c.Low, c.High, c.Last)
+		fmt.Fprint(w, c.Name)
+		for _, v := range []float64{c.First, c.Low, c.High, c.Last} {
+			fmt.Fprintf(w, "\t%.*g", digits(c.Low, c.High), v)
+		}
+		fmt.Fprintln(w)
 	}
 	fmt.Fprintln(w)
 	for _, t := range r.Tracking {

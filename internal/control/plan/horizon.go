@@ -149,12 +149,13 @@ func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []respo
 // respond times one action's effects, for up to so many steps.
 func respond(o *Objective, m *ensemble.Model, data *series.Data, action, steps int) (found []response) {
 	low, high := m.Seen(len(o.States) + action)
+	pacing := m.Pacing(o.reads)
 	for state, s := range m.StepResponses(data, action, steps) {
 		// Far beyond the data, a response only seems to settle, on the rollouts' fence.
 		if end := slices.IndexFunc(s.Mean, func(v float64) bool { return math.Abs(v)*(high-low) > 8*m.Span(state) }); end > 0 {
 			s.Mean = s.Mean[:end]
 		}
-		if r := timed(s); o.reads(state) && len(r.curve) > 0 {
+		if r := timed(s); pacing[state] && len(r.curve) > 0 {
 			r.action, r.state, r.size = o.Actions[action], o.States[state], (high-low)*floats.Norm(r.curve, math.Inf(1))
 			found = append(found, r)
 		}

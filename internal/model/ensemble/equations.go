@@ -60,20 +60,46 @@ func (m *Model) Learns() bool { return m.HasNetworks() || len(m.values) > 0 }
 // near those of its training data.
 func (m *Model) Anywhere(state int) bool { return m.hidden[state] || m.exact(state) }
 
-// closed reports whether a state's path follows from the equations alone.
-func (m *Model) closed(state int) bool {
-	reached := []int{state}
-	for i := 0; i < len(reached); i++ {
-		if !m.exact(reached[i]) {
-			return false
-		}
-		for _, slot := range m.tape.Reads(reached[i]) {
+// sources returns the states that a known state's change reads, and those that their
+// equations read in turn.
+func (m *Model) sources(state int) (reached []int) {
+	if !m.exact(state) {
+		return nil
+	}
+	for queue := []int{state}; len(queue) > 0; queue = queue[1:] {
+		for _, slot := range m.tape.Reads(queue[0]) {
 			if slot < m.states && !slices.Contains(reached, slot) {
-				reached = append(reached, slot)
+				if reached = append(reached, slot); m.exact(slot) {
+					queue = append(queue, slot)
+				}
 			}
 		}
 	}
-	return true
+	return reached
+}
+
+// closed reports whether a state's path follows from the equations alone.
+func (m *Model) closed(state int) bool {
+	return m.exact(state) && !slices.ContainsFunc(m.sources(state), func(s int) bool { return !m.exact(s) })
+}
+
+// Pacing marks the states whose step responses set the pace of the wanted ones. A state
+// whose equation only adds up others, as a position does its speed and heading, has no
+// pace of its own.
+func (m *Model) Pacing(wanted func(state int) bool) []bool {
+	sums := make([][]int, m.states) // what each such state adds up
+	for s := range sums {
+		if sources := m.sources(s); !slices.Contains(sources, s) {
+			sums[s] = sources
+		}
+	}
+	pacing := make([]bool, m.states)
+	for s, sources := range sums {
+		for _, source := range append(sources, s) {
+			pacing[source] = pacing[source] || wanted(s) && sums[source] == nil
+		}
+	}
+	return pacing
 }
 
 // readsActions reports whether an action acts other than through its own features.

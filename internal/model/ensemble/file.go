@@ -274,7 +274,10 @@ func (r *reader) layers(m *Model) (weights [][]float32) {
 	for i, out := range m.hiddenLayers() {
 		weights, in = append(weights, get[float32](r, layerName(i), finite, shape.Members, 1+in, out)), out
 	}
-	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+m.width()+in, m.outputs))
+	if weights != nil { // the output layer reads the features too
+		in += m.width()
+	}
+	return append(weights, get[float32](r, layerName(len(weights)), finite, shape.Members, 1+in, m.outputs))
 }
 
 func (r *reader) sample(states, inputs int) *series.Data {
