@@ -136,7 +136,9 @@ func (p *Problem) fillDefaults() {
 		}
 	}
 	for i, s := range p.States {
-		defaultColumn(&p.States[i].Column, s.Name, s.From)
+		if s.Measured != Never {
+			defaultColumn(&p.States[i].Column, s.Name, s.From)
+		}
 	}
 	for i, a := range p.Actions {
 		defaultColumn(&p.Actions[i].Column, a.Name, a.From)
