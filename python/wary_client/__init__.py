@@ -203,23 +203,7 @@ class Client:
             refusal = NoAction if status == 503 else Refused
             raise refusal(status, reply.get("error", "no reason given"))
         self._in_doubt = False
-        return Decision(
-            action={name: float(v) for name, v in reply["action"].items()},
-            source=reply["source"],
-            expected_return=reply["expected_return"],
-            novelty=reply["novelty"],
-            reason=reply.get("reason"),
-            excess=reply.get("excess", {}),
-            ended=reply.get("ended", False),
-            faults=[_fault(f) for f in reply.get("faults", [])],
-            cleared=[_fault(f) for f in reply.get("cleared", [])],
-            tied=reply.get("tied", False),
-            plan=_plan(reply["plan"]) if "plan" in reply else None,
-            estimate={
-                name: Estimate(e["value"], e["deviation"])
-                for name, e in reply.get("estimate", {}).items()
-            },
-        )
+        return _decision(reply)
 
     def health(self) -> dict[str, Any]:
         """Return the server's status, last seq and counts of steps and fits."""
@@ -303,6 +287,26 @@ class Client:
         if monotonic() >= end:  # the reply may have been cut short
             raise TimeoutError
         return response.status, text
+
+
+def _decision(reply: dict[str, Any]) -> Decision:
+    return Decision(
+        action={name: float(v) for name, v in reply["action"].items()},
+        source=reply["source"],
+        expected_return=reply["expected_return"],
+        novelty=reply["novelty"],
+        reason=reply.get("reason"),
+        excess=reply.get("excess", {}),
+        ended=reply.get("ended", False),
+        faults=[_fault(f) for f in reply.get("faults", [])],
+        cleared=[_fault(f) for f in reply.get("cleared", [])],
+        tied=reply.get("tied", False),
+        plan=_plan(reply["plan"]) if "plan" in reply else None,
+        estimate={
+            name: Estimate(e["value"], e["deviation"])
+            for name, e in reply.get("estimate", {}).items()
+        },
+    )
 
 
 def _fault(f: dict[str, Any]) -> Fault:

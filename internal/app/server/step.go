@@ -12,6 +12,7 @@ import (
 	"github.com/wary/wary"
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/plant"
+	"github.com/wary/wary/problem"
 )
 
 // An answer is a wary.Decision by name, which owns its values.
@@ -106,7 +107,7 @@ func (s *Server) step(ctx context.Context, o plant.Observation) (*answer, error)
 	if err != nil {
 		return nil, err
 	}
-	reply := s.name(d)
+	reply := name(s.problem, d)
 	if !retried {
 		s.metrics.observe(reply, time.Since(began))
 		s.announce(d)
@@ -114,29 +115,32 @@ func (s *Server) step(ctx context.Context, o plant.Observation) (*answer, error)
 	return reply, nil
 }
 
-func (s *Server) name(d wary.Decision) *answer {
+// Named returns a decision in the form of a step's reply, for JSON.
+func Named(p *problem.Problem, d wary.Decision) any { return name(p, d) }
+
+func name(p *problem.Problem, d wary.Decision) *answer {
 	a := &answer{Action: map[string]float64{}, Source: d.Source, Reason: d.Reason, Excess: map[string]float64{}, Faults: d.Faults, Cleared: d.Cleared, Ended: d.Ended}
 	for i, v := range d.Action {
-		a.Action[s.problem.Actions[i].Name] = v
+		a.Action[p.Actions[i].Name] = v
 	}
 	for i, v := range d.Excess {
 		if v > 0 {
-			a.Excess[s.problem.States[i].Name] = v
+			a.Excess[p.States[i].Name] = v
 		}
 	}
-	for i, v := range d.ConstraintExcess[:min(len(d.ConstraintExcess), len(s.problem.Constraints))] { // a stored reply may be of another problem
+	for i, v := range d.ConstraintExcess[:min(len(d.ConstraintExcess), len(p.Constraints))] { // a stored reply may be of another problem
 		if v > 0 {
-			a.Excess[s.problem.Constraints[i].Name] = v
+			a.Excess[p.Constraints[i].Name] = v
 		}
 	}
 	a.Estimate = map[string]estimate{}
-	for i, deviation := range d.Deviation[:min(len(d.Deviation), len(d.Estimate), len(s.problem.States))] {
-		if state := &s.problem.States[i]; state.Estimated() || deviation > 0 {
+	for i, deviation := range d.Deviation[:min(len(d.Deviation), len(d.Estimate), len(p.States))] {
+		if state := &p.States[i]; state.Estimated() || deviation > 0 {
 			a.Estimate[state.Name] = estimate{d.Estimate[i], deviation}
 		}
 	}
 	if a.Tied = d.Tied; d.Plan != nil {
-		a.Plan = s.namePlan(d.Plan)
+		a.Plan = namePlan(p, d.Plan)
 	}
 	// A fallback has a plan behind it only where the plan's novelty ruled it out.
 	if d.Source == wary.Planner || d.Novelty > 0 {
@@ -145,7 +149,7 @@ func (s *Server) name(d wary.Decision) *answer {
 	return a
 }
 
-func (s *Server) namePlan(p *wary.Plan) *planned {
+func namePlan(p *problem.Problem, plan *wary.Plan) *planned {
 	column := func(rows [][]float64, i int) (values []float64) {
 		for _, row := range rows {
 			values = append(values, row[i])
@@ -153,11 +157,11 @@ func (s *Server) namePlan(p *wary.Plan) *planned {
 		return values
 	}
 	named := &planned{map[string][]float64{}, map[string]path{}}
-	for i, a := range s.problem.Actions {
-		named.Action[a.Name] = column(p.Actions, i)
+	for i, a := range p.Actions {
+		named.Action[a.Name] = column(plan.Actions, i)
 	}
-	for i, state := range s.problem.States {
-		named.State[state.Name] = path{column(p.Mean, i), column(p.Low, i), column(p.High, i)}
+	for i, state := range p.States {
+		named.State[state.Name] = path{column(plan.Mean, i), column(plan.Low, i), column(plan.High, i)}
 	}
 	return named
 }
