@@ -6,6 +6,7 @@ package dynamics
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -84,7 +85,7 @@ func window(p *problem.Problem, rows []Row, first int, lastActs bool) (w ensembl
 	add := func(to []float64, t int, field string, values []float64, want int) []float64 {
 		if err == nil && len(values) != want {
 			err = bad.Input("row %d: %s has %d values, and the problem has %d", t, field, len(values), want)
-		} else if err == nil && slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) <= ensemble.MaxValue) }) {
+		} else if err == nil && slices.ContainsFunc(values, wild) {
 			err = bad.Input("row %d: %s is %v; values must be finite, and at most %g", t, field, values, ensemble.MaxValue)
 		}
 		return append(to, values...)
@@ -121,6 +122,26 @@ func Load(path string) (*Model, error) {
 	return (*Model)(m), err
 }
 
+// Read is [Load] for a reader, such as one of an embedded file.
+func Read(r io.Reader) (*Model, error) {
+	m, err := ensemble.Read(r)
+	return (*Model)(m), err
+}
+
+// WriteTo writes the file that [Model.Save] would.
+func (m *Model) WriteTo(w io.Writer) (int64, error) {
+	model, err := m.inner()
+	if err != nil {
+		return 0, err
+	}
+	data, err := model.Encode()
+	if err != nil {
+		return 0, err
+	}
+	n, err := w.Write(data)
+	return int64(n), err
+}
+
 // Save writes one safetensors file, which it replaces atomically. The file
 // holds a sample of the training rows: share it as you would the logs.
 func (m *Model) Save(path string) error {
@@ -139,4 +160,23 @@ func (m *Model) History() int {
 		return 0
 	}
 	return model.History()
+}
+
+// Members returns the number of members.
+func (m *Model) Members() int {
+	model, err := m.inner()
+	if err != nil {
+		return 0
+	}
+	return model.Members()
+}
+
+// Problem returns a copy of the problem that the model carries: its step, variables,
+// equations and log settings. It has no reward, setpoints, limits or plant.
+func (m *Model) Problem() (*problem.Problem, error) {
+	model, err := m.inner()
+	if err != nil {
+		return nil, err
+	}
+	return model.Problem().Complete()
 }

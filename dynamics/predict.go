@@ -47,7 +47,7 @@ func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := lastRows(model, rows)
+	w, err := lastRows(model, rows, true)
 	if err != nil {
 		return nil, err
 	}
@@ -81,18 +81,20 @@ func (m *Model) Predict(rows ...Row) (*Prediction, error) {
 
 // lastRows returns the rows that a prediction reads, with estimates for the
 // states that were not measured.
-func lastRows(m *ensemble.Model, rows []Row) (ensemble.Window, error) {
+func lastRows(m *ensemble.Model, rows []Row, lastActs bool) (ensemble.Window, error) {
 	p := m.Problem()
 	if !p.Estimates() {
-		return window(p, rows, max(len(rows)-m.History(), 0), true)
+		return window(p, rows, max(len(rows)-m.History(), 0), lastActs)
 	}
-	all, err := window(p, rows, 0, true)
+	all, err := window(p, rows, 0, lastActs)
 	if err != nil {
 		return all, err
 	}
-	d := &series.Data{States: len(p.States), Inputs: len(all.Input) / len(rows), Episodes: []series.Episode{episode(p, all)}}
+	d := &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances), Episodes: []series.Episode{episode(p, all)}}
 	w := m.WindowAt(d, ensemble.Row{T: len(rows) - 1})
-	w.Input = append(w.Input, d.Input(0, len(rows)-1)...)
+	if lastActs {
+		w.Input = append(w.Input, d.Input(0, len(rows)-1)...)
+	}
 	return w, nil
 }
 

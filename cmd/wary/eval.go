@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/pool"
-	"github.com/wary/wary/internal/control/assess"
-	"github.com/wary/wary/internal/input/logs"
+	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/logs"
 	"github.com/wary/wary/problem"
 )
 
@@ -54,70 +50,30 @@ func (s *shared) loadForLogs(path string) (*ensemble.Model, *problem.Problem, er
 	return m, p, m.Fits(p)
 }
 
+// logOptions returns the flags that say how to read logs, and on how many cores to work.
+func (s *shared) logOptions(p *problem.Problem, rows span) (logs.Options, error) {
+	columns, err := s.columnMap()
+	return logs.Options{From: rows.from, To: rows.to, Columns: columns, Problem: p, Workers: s.workers}, err
+}
+
 func (f *evalFlags) run(ctx context.Context, model string, paths []string) error {
-	for _, k := range f.horizons {
-		if k < 1 || k > assess.MaxHorizon {
-			return bad.Input("--horizons: %d is not from 1 to %d steps; the free run looks further", k, assess.MaxHorizon)
-		}
-	}
 	m, p, err := f.loadForLogs(model)
 	if err != nil {
 		return err
 	}
-	columns, err := f.columnMap()
+	o, err := f.logOptions(p, f.rows)
 	if err != nil {
 		return err
 	}
-	r, log, err := assess.Logs(ctx, m, p, paths, logs.Options{From: f.rows.from, To: f.rows.to, Columns: columns}, pool.New(f.workers), f.horizons...)
+	o.Horizons = f.horizons
+	e, err := logs.Evaluate(ctx, (*dynamics.Model)(m), paths, o)
 	if err != nil {
 		return err
 	}
-	describeLog(log)
-	if r.Overlap >= 0.01 {
-		console.warn(fmt.Sprintf("about %s of these rows match rows that the model trained on, which flatters it; score another log, or keep rows back with --rows", r.Overlap.Percent()))
-	}
+	describe(e.Summary, e.Warnings)
 	if f.json {
-		return printJSON(r)
+		return printJSON(e)
 	}
-	var b strings.Builder
-	writeEffects(&b, r.Identification)
-	writeTable(&b, r.Table())
-	fmt.Fprintf(&b, "\n%s of the rows are novel: unlike those that the model trained on.\n", r.Novel.Percent())
-	if r.Feedback && !r.Unidentified() {
-		fmt.Fprintln(&b, assess.FeedbackNote)
-	}
-	if r.Finding != "" {
-		fmt.Fprintln(&b, r.Finding)
-	}
-	_, err = fmt.Println(b.String() + r.Verdict)
+	_, err = fmt.Println(e)
 	return err
-}
-
-// writeEffects writes a model's fitted parameters and its effects, if it has any,
-// each with an empty line after it.
-func writeEffects(b *strings.Builder, id assess.Identification) {
-	const most = 40
-	if rows := assess.ParametersTable(id.Parameters); rows != nil {
-		fmt.Fprintln(b, assess.ParametersCaption+":")
-		writeTable(b, rows)
-		fmt.Fprintln(b)
-	}
-	rows := assess.EffectsTable(id.Effects, most)
-	if rows == nil {
-		return
-	}
-	fmt.Fprintln(b, assess.EffectsCaption+":")
-	writeTable(b, rows)
-	if left := len(id.Effects) - most; left > 0 {
-		fmt.Fprintf(b, "and %d more, which --json lists\n", left)
-	}
-	fmt.Fprintln(b)
-}
-
-func writeTable(b *strings.Builder, rows [][]string) {
-	w := tabwriter.NewWriter(b, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	_ = w.Flush() // a Builder cannot fail
 }

@@ -14,11 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/control/assess"
 	"github.com/wary/wary/internal/control/source"
-	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/logs"
 	"github.com/wary/wary/problem"
 )
 
@@ -78,40 +77,32 @@ func (f *fitFlags) run(ctx context.Context, args []string) error {
 	if len(args) == 1 {
 		return f.writeEquations(p)
 	}
-	columns, err := f.columnMap()
+	o, err := f.logOptions(nil, f.rows)
 	if err != nil {
 		return err
 	}
 	// The heap is mostly rows without pointers, so collecting often costs little.
 	debug.SetGCPercent(40)
 	console.progress("reading")
-	log, err := logs.Read(p, args[1:], logs.Options{From: f.rows.from, To: f.rows.to, Columns: columns})
+	log, err := logs.Read(p, args[1:], o)
 	if err != nil {
 		console.clear()
 		return err
 	}
-	describeLog(log)
-	p.Step = log.Step
-	if p, err = p.Complete(); err != nil {
-		return err
-	}
-	o := ensemble.Options{
-		Seed: f.seed, Pool: pool.New(f.workers),
-		Progress: func(done float64) { console.progress("fitting: %.0f%%", 100*done) },
-	}
-	o.Reward, o.Ending = log.Heads(p)
+	describe(log.Summary, log.Warnings)
+	o.Seed, o.Progress, p = f.seed, func(done float64) { console.progress("fitting: %.0f%%", 100*done) }, log.Problem
 	console.note("fitting %s", counted(p.Model.Members, "member"))
-	m, err := ensemble.Fit(ctx, p, &log.Data, o)
+	fitted, err := log.Fit(ctx, o)
 	if console.clear(); err != nil {
 		return err
 	}
-	m = m.WithHorizon(assess.PlanHorizon(m, p))
+	m := (*ensemble.Model)(fitted)
 	if err := m.Save(f.out); err != nil {
 		return err
 	}
 
 	s := fitSummary{
-		Model: f.out, Episodes: len(log.Origins), Transitions: log.Data.Len(),
+		Model: f.out, Episodes: log.Episodes, Transitions: log.Transitions,
 		Members: m.Members(), Sample: m.Sample().Len(), Seconds: time.Since(began).Seconds(),
 		History: m.Memory().Window, Memory: m.Memory().Describe(slices.Concat(p.ActionNames(), p.DisturbanceNames())),
 		Identification: assess.Identify(m, p),
@@ -162,14 +153,12 @@ func printFit(s fitSummary, m *ensemble.Model, chosen bool) error {
 	if chosen {
 		how = "chosen on held-out rows"
 	}
-	var b strings.Builder
-	writeEffects(&b, s.Identification)
 	if !m.HasNetworks() {
-		_, err := fmt.Printf("%sWrote %s: the problem's equations, fitted to %d transitions in %.1f s.\n", &b, s.Model, s.Transitions, s.Seconds)
+		_, err := fmt.Printf("%sWrote %s: the problem's equations, fitted to %d transitions in %.1f s.\n", s.Text(), s.Model, s.Transitions, s.Seconds)
 		return err
 	}
 	_, err := fmt.Printf("%sWrote %s: %s fitted to %d transitions in %.1f s, with history %d (%s).\nIt reads %s.\n",
-		&b, s.Model, counted(s.Members, "member"), s.Transitions, s.Seconds, s.History, how, s.Memory)
+		s.Text(), s.Model, counted(s.Members, "member"), s.Transitions, s.Seconds, s.History, how, s.Memory)
 	return err
 }
 
@@ -200,10 +189,10 @@ func checkModelPath(out string, inputs []string) error {
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }
 
-// describeLog says what was read, and what looked wrong with it.
-func describeLog(l *logs.Log) {
-	console.note("%s", l.Summary())
-	for _, text := range l.Warnings {
+// describe says what was read of some logs, and what looked wrong with it.
+func describe(summary string, warnings []string) {
+	console.note("%s", summary)
+	for _, text := range warnings {
 		console.warn(text)
 	}
 }

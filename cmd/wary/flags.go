@@ -12,6 +12,13 @@ import (
 	"github.com/wary/wary/problem"
 )
 
+// flagFor holds the flag that stands for each of the library's fields in a message.
+var flagFor = map[string]string{
+	"Options.From = %d":   "--from %d",
+	"Options.From and To": "--rows",
+	"Options.Horizons":    "--horizons",
+}
+
 // shared holds the flags that several commands have.
 type shared struct {
 	seed    uint64

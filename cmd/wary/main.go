@@ -32,6 +32,7 @@ func main() {
 	// would spend it. Where the quota cannot be read, Go's choice stands.
 	_, _ = maxprocs.Set()
 
+	bad.Spellings = flagFor
 	stopping := catchSignals()
 	started := false // until then, any error is in the command line
 	root := rootCommand()

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"encoding/csv"
+	"math"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/control/assess"
+	"github.com/wary/wary/logs"
 )
 
 func init() { commands = append(commands, predictCommand) }
@@ -53,30 +57,59 @@ func (f *predictFlags) run(model, path string) error {
 	if err != nil {
 		return err
 	}
-	columns, err := f.columnMap()
+	o, err := f.logOptions(p, span{from: f.from})
 	if err != nil {
 		return err
 	}
-	forecast, err := assess.Predict(m, p, path, columns, f.from, f.steps, pool.New(f.workers))
+	forecast, err := logs.Predict((*dynamics.Model)(m), path, f.steps, o)
 	if err != nil {
 		return err
 	}
-	describeLog(forecast.Log)
-	for _, text := range forecast.Warnings {
-		console.warn(text)
-	}
+	describe(forecast.Summary, forecast.Warnings)
+	headings, lines := tabulate(forecast, p.StateNames())
 	if !f.json {
-		return forecast.WriteCSV(os.Stdout)
+		return writeCSV(headings, lines)
 	}
-	headings, lines := forecast.Table()
 	for _, line := range lines {
 		object := map[string]assess.Number{}
 		for i, heading := range headings {
-			object[heading] = line[i]
+			object[heading] = assess.Number(line[i])
 		}
 		if err := printJSON(object); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// tabulate returns the headings and a line for each step: the data row, and then
+// each state's mean, its two standard deviations, and the ends of its 90% band.
+func tabulate(f *logs.Prediction, states []string) (headings []string, lines [][]float64) {
+	headings = []string{"row"}
+	for _, s := range states {
+		headings = append(headings, s, s+"_epistemic", s+"_aleatoric", s+"_low", s+"_high")
+	}
+	for k, row := range f.Rows {
+		line := []float64{float64(row)}
+		for s := range states {
+			line = append(line, f.Mean[k][s], math.Sqrt(f.Epistemic[k][s]), math.Sqrt(f.Aleatoric[k][s]), f.Low[k][s], f.High[k][s])
+		}
+		lines = append(lines, line)
+	}
+	return headings, lines
+}
+
+// writeCSV prints a table. An undefined number is an empty cell.
+func writeCSV(headings []string, lines [][]float64) error {
+	records := [][]string{headings}
+	for _, line := range lines {
+		cells := make([]string, len(line))
+		for i, v := range line {
+			if assess.Number(v).Defined() {
+				cells[i] = strconv.FormatFloat(v, 'g', 10, 64)
+			}
+		}
+		records = append(records, cells)
+	}
+	return csv.NewWriter(os.Stdout).WriteAll(records)
 }

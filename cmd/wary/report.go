@@ -113,7 +113,7 @@ func (f *reportFlags) modelPage(ctx context.Context, path string, paths []string
 	if err != nil {
 		return nil, err
 	}
-	describeLog(log)
+	describe(log.Summary(), log.Warnings)
 	return report.Model(path, m, log, scores, workers)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/wary/wary/internal/app/rehearse"
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/internal/input/logs"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
@@ -67,7 +68,7 @@ func (f *simulateFlags) run(ctx context.Context, name, log string) error {
 	}
 	r, err := rehearse.Run(ctx, p, m, rehearse.Options{
 		Log: log, From: f.from, Columns: columns, Steps: f.steps, Seed: f.seed, Workers: f.workers, Dir: f.out,
-		Logger: console.logger(), OnLog: describeLog,
+		Logger: console.logger(), OnLog: func(l *logs.Log) { describe(l.Summary(), l.Warnings) },
 		Progress: func(step, steps int) { console.progress("step %d of %d", step, steps) },
 	})
 	if console.clear(); err != nil {

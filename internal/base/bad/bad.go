@@ -10,9 +10,13 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// ErrInput matches every error that Input made.
+var ErrInput = errors.New("bad input")
+
 type inputError struct{ error }
 
-func (e inputError) Unwrap() error { return e.error }
+func (e inputError) Unwrap() error        { return e.error }
+func (e inputError) Is(target error) bool { return target == ErrInput }
 
 // Input is fmt.Errorf for an error that the user can put right.
 func Input(format string, args ...any) error {
@@ -21,7 +25,7 @@ func Input(format string, args ...any) error {
 
 // IsInput reports whether Input made err or an error that it wraps.
 func IsInput(err error) bool {
-	return errors.As(err, new(inputError))
+	return errors.Is(err, ErrInput)
 }
 
 // Hint returns the end of a message about an unknown name: the nearest valid

@@ -171,7 +171,10 @@ func TestPredictReadsNoLaterState(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		_, lines := p.Table()
+		var lines [][]Number
+		for k, row := range p.Rows {
+			lines = append(lines, []Number{Number(row), Number(p.Forecast.Mean[k]), Number(p.Forecast.Band[k])})
+		}
 		return lines, nil
 	}
 	whole, err := predict(40, nil)

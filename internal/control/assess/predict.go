@@ -2,12 +2,9 @@ package assess
 
 import (
 	"cmp"
-	"encoding/csv"
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/pool"
@@ -21,22 +18,21 @@ type Prediction struct {
 	Log      *logs.Log
 	Warnings []string // besides the log's
 
-	rows     []int // the data row of each step
-	states   []string
-	forecast ensemble.Forecast
+	Rows     []int // the data row of each step
+	Forecast ensemble.Forecast
 }
 
 // Predict forecasts a log from a data row on, under the log's inputs, for so
 // many steps or, with 0, for Horizon. It reads no state at or after that row.
 func Predict(m *ensemble.Model, p *problem.Problem, path string, columns map[string]string, from, steps int, workers *pool.Pool) (*Prediction, error) {
 	if from < 1 {
-		return nil, bad.Input("--from %d: a forecast starts from the state in the row before, so give 1 or more", from)
+		return nil, bad.Input("%s: a forecast starts from the state in the row before, so give 1 or more", bad.Field("Options.From = %d", from))
 	}
 	l, err := logs.Read(p, []string{path}, logs.Options{Columns: columns, Anchor: from, Blind: true})
 	if err != nil {
 		return nil, err
 	}
-	f := &Prediction{Log: l, states: p.StateNames()}
+	f := &Prediction{Log: l}
 	l = l.Extended()
 	e, t, err := l.Find(from)
 	if err != nil {
@@ -53,47 +49,11 @@ func Predict(m *ensemble.Model, p *problem.Problem, path string, columns map[str
 		f.Warnings = append(f.Warnings, fmt.Sprintf("the model reads %d past rows and the episode has %d before row %d, so its first stands in for the rest", needed, t, from))
 	}
 	for _, row := range rows[:min(cmp.Or(steps, Horizon), len(rows))] {
-		f.rows = append(f.rows, int(row))
+		f.Rows = append(f.Rows, int(row))
 	}
-	f.forecast = m.Forecast(workers, &l.Data, []ensemble.Row{{Episode: e, T: t - 1}}, len(f.rows))[0]
-	if state := f.forecast.Undefined; state != "" {
+	f.Forecast = m.Forecast(workers, &l.Data, []ensemble.Row{{Episode: e, T: t - 1}}, len(f.Rows))[0]
+	if state := f.Forecast.Undefined; state != "" {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("the equation of %s gives no number at some steps, where it is taken to hold its value", state))
 	}
 	return f, nil
-}
-
-// Table returns the headings and a line for each step: the data row, and then
-// each state's mean, its two standard deviations, and the ends of its 90% band.
-func (p *Prediction) Table() (headings []string, lines [][]Number) {
-	headings = []string{"row"}
-	for _, s := range p.states {
-		headings = append(headings, s, s+"_epistemic", s+"_aleatoric", s+"_low", s+"_high")
-	}
-	f := &p.forecast
-	for k, row := range p.rows {
-		line := []Number{Number(row)}
-		for j := k * len(p.states); j < (k+1)*len(p.states); j++ {
-			for _, v := range [...]float64{f.Mean[j], math.Sqrt(f.Epistemic[j]), math.Sqrt(f.Aleatoric[j]), f.Mean[j] - f.Band[j], f.Mean[j] + f.Band[j]} {
-				line = append(line, Number(v))
-			}
-		}
-		lines = append(lines, line)
-	}
-	return headings, lines
-}
-
-// WriteCSV writes the table. An undefined number is an empty cell.
-func (p *Prediction) WriteCSV(w io.Writer) error {
-	headings, lines := p.Table()
-	records := [][]string{headings}
-	for _, line := range lines {
-		cells := make([]string, len(line))
-		for i, v := range line {
-			if v.Defined() {
-				cells[i] = strconv.FormatFloat(float64(v), 'g', 10, 64)
-			}
-		}
-		records = append(records, cells)
-	}
-	return csv.NewWriter(w).WriteAll(records)
 }

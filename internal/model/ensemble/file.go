@@ -144,6 +144,22 @@ func Load(path string) (*Model, error) {
 	return m, nil
 }
 
+// Read is Load for a file that has no path.
+func Read(r io.Reader) (*Model, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the model: %w", err)
+	case len(data) > maxFileSize:
+		return nil, bad.Input("a model file may be at most %d MB", maxFileSize>>20)
+	}
+	m, err := Decode(data)
+	if err != nil {
+		return nil, bad.Input("%w", err)
+	}
+	return m, nil
+}
+
 // Decode reads a model's file, and trusts nothing in it.
 func Decode(data []byte) (*Model, error) {
 	r, meta, err := newReader(data)

@@ -20,6 +20,7 @@ import (
 type Markov struct {
 	r    *Rollout
 	tape *nn.Tape
+	many *Rollout // for Follow, which makes it at its first call
 
 	// Positions count along x and then the input.
 	position []int     // [feature]: where its value comes from
