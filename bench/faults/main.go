@@ -1,5 +1,5 @@
 // Command faults injects seeded faults into the control of simulated plants, and
-// looks for false alarms where there are none. docs/safety.md has its figures.
+// looks for false alarms where there are none. docs/benchmarks.md has its figures.
 //
 //	go run ./bench/faults -data DIR
 //	go run ./bench/faults -only spikes,dead -plants heater,cstr -trials 3
