@@ -13,7 +13,7 @@ import (
 // intervals returns those of Laplace's approximation, within the bounds.
 func (f *fit) intervals(p *point) (intervals [][2]float64) {
 	const normal90, rounding = 1.6448536269514722, 1e-13
-	n, all := f.linearise(p), make([]int, len(f.shared))
+	n, all := f.lineariseSmoothly(p), make([]int, len(f.shared))
 	for i := range all {
 		all[i] = i
 	}
@@ -31,6 +31,21 @@ func (f *fit) intervals(p *point) (intervals [][2]float64) {
 		intervals = append(intervals, [2]float64{u.clip(p.shared[i] - half), u.clip(p.shared[i] + half)})
 	}
 	return intervals
+}
+
+// lineariseSmoothly takes each slope on its gentler side. Where the equations have
+// a switch, a minimum often lies at the foot of a jump, which would pass for certainty.
+func (f *fit) lineariseSmoothly(p *point) normal {
+	fill(f.signs, -1)
+	below := f.linearise(p)
+	fill(f.signs, 1)
+	above := f.linearise(p)
+	for i := range f.signs {
+		if below.steepness[i] < above.steepness[i] {
+			f.signs[i] = -1
+		}
+	}
+	return f.linearise(p)
 }
 
 // draws has each member fit the log again, with noise on its errors and on its

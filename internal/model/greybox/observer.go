@@ -14,6 +14,7 @@ type observer struct {
 	equations *formula.Precise // whose variables hold the estimates
 	gain      [][]float64      // [gain][lane]
 	miss      [][]float64      // [state][lane]: its reading less its prediction
+	signs     []float64        // [unknown]: of its nudge
 	nudge     []float64        // [unknown]
 }
 
@@ -26,7 +27,8 @@ func (f fit) fork() *fit {
 	}
 	f.observer = observer{
 		equations: f.System.NewPrecise(f.data.States+f.data.Inputs+f.parameters, f.lanes()),
-		gain:      lines(len(f.gains)), miss: lines(f.data.States), nudge: make([]float64, f.lanes()-1),
+		gain:      lines(len(f.gains)), miss: lines(f.data.States),
+		signs: slices.Repeat([]float64{1}, f.lanes()-1), nudge: make([]float64, f.lanes()-1),
 	}
 	return &f
 }
@@ -42,7 +44,7 @@ func (f *fit) begin(start, shared []float64, lanes int) {
 	f.equations.Resize(lanes)
 	set := func(i int, u unknown, line []float64, value float64) {
 		if fill(line, value); lanes > 1 {
-			f.nudge[i] = u.nudge(value)
+			f.nudge[i] = u.nudge(value, f.signs[i])
 			line[1+i] += f.nudge[i]
 		}
 	}

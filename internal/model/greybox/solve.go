@@ -116,6 +116,8 @@ func (f *fit) minimise(p *point, reweigh bool) {
 type normal struct {
 	shared [][]float64   // upper triangle, with the right-hand side as a last column
 	starts [][][]float64 // [episode]: the eliminated rows, which have their own columns first
+
+	steepness []float64 // [unknown]: the sum of the errors' squared slopes
 }
 
 func matrix(rows, columns int) (m [][]float64) {
@@ -132,7 +134,7 @@ func (f *fit) linearise(p *point) normal {
 		a[i][i] += 1 / (spread * spread)
 		a[i][all] += distance / (spread * spread)
 	}
-	var n normal
+	n := normal{steepness: make([]float64, all)}
 	for e := range f.data.Episodes {
 		copy(a, matrix(local, all+1))
 		for i, guess := range f.guess(f.data, e) {
@@ -141,6 +143,7 @@ func (f *fit) linearise(p *point) normal {
 		f.eachMiss(p, e, f.lanes(), func(t, s int, miss []float64) {
 			for i, h := range f.nudge {
 				row[i] = f.difference(s, miss[0], miss[1+i]) / h
+				n.steepness[i] += row[i] * row[i] / p.variance[s]
 			}
 			row[all] = f.residual(p, e, t, s, miss[0])
 			for i := range a {

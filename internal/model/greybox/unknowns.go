@@ -47,10 +47,10 @@ type unknown struct{ center, spread, low, high float64 }
 
 func (u unknown) clip(x float64) float64 { return min(max(x, u.low), u.high) }
 
-// nudge returns the step of a finite difference at x.
-func (u unknown) nudge(x float64) float64 {
-	h := 1e-5 * min(max(math.Abs(x), 1e-3*u.spread), u.spread)
-	if x+h > u.high {
+// nudge returns the step of a finite difference at x: to the side of a sign, if there is room.
+func (u unknown) nudge(x, sign float64) float64 {
+	h := sign * 1e-5 * min(max(math.Abs(x), 1e-3*u.spread), u.spread)
+	if x+h != u.clip(x+h) {
 		return -h
 	}
 	return h
