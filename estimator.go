@@ -14,7 +14,8 @@ import (
 // recent rows as they were read, and takes the model's filter through them: a row
 // at a time or, when the model or the past has changed, from the oldest.
 //
-// Where every state is measured always, it runs only while a sensor is at fault.
+// Where every state is measured always, it runs only while a sensor is at fault, or
+// to filter the noisy sensor of a state with a known equation.
 type estimator struct {
 	problem *problem.Problem
 	wanted  bool // some state may be without a reading
@@ -83,7 +84,8 @@ func (e *estimator) read(state, age int, value float64) {
 func (e *estimator) follow(model *learnedModel, now *moment) {
 	clear(e.bridged)
 	related := len(now.state) > 1 // or else nothing could watch over the estimate
-	if e.active = model != nil && e.log.rows > 0 && (e.wanted || related && !now.soundState()); !e.active {
+	always := model != nil && (e.wanted || model.ensemble.Filters())
+	if e.active = model != nil && e.log.rows > 0 && (always || related && !now.soundState()); !e.active {
 		e.taken = 0
 		return
 	}
@@ -91,7 +93,7 @@ func (e *estimator) follow(model *learnedModel, now *moment) {
 		e.model, e.filter, e.taken = model.ensemble, model.ensemble.NewEstimator(), 0
 	}
 	if oldest := max(e.log.rows-keptRows, 0); e.taken <= oldest {
-		if !e.wanted { // the readings are exact, and older ones could tell it nothing more
+		if !always { // the readings are exact, and older ones could tell it nothing more
 			oldest = max(oldest, e.log.rows-slices.Max(e.silence)-e.model.History()-100)
 		}
 		row := e.log.at(oldest)

@@ -47,10 +47,7 @@ func (o *kiln) read() []float64 {
 
 // model fits a log in which the air is read on every so many rows.
 func (o *kiln) model(t *testing.T, every int, set ...string) (*problem.Problem, *dynamics.Model) {
-	p, err := problem.Parse("kiln", []byte(kilnProblem), set...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := parsed(t, kilnProblem, set...)
 	rows, q := make([]dynamics.Row, 800), 50.0
 	for i := range rows {
 		if o.rng.IntN(15) == 0 {

@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -22,6 +23,7 @@ type Estimator struct {
 	slopes *windowSlopes
 	noise  []float64 // [state][state]: the correlation of a step's noise
 	tied   []bool    // [state][state]: one says something of the other
+	hidden bool      // some state is never measured
 
 	window  Window      // the members' mean
 	own     [][]float64 // [member][row][state]
@@ -30,7 +32,7 @@ type Estimator struct {
 	unknown covariance
 	sensors []sensor
 
-	next, variance, each []float64 // [state]: scratch
+	scratch [5][]float64 // [state]
 }
 
 // A sensor holds what a state's readings have shown of late.
@@ -47,9 +49,14 @@ const (
 	// A load drifts by so much in a step, as a share of the step's noise. It is
 	// slight, so that noise is not fed back, until the readings show a load.
 	loadDrift = 1.0 / 300
+	// An equation learns no load, so any that the data held has gone into its noise.
+	knownDrift = 1.0 / 15
 	// One on a state whose sensor has failed would show in no reading, so it is
 	// taken to drift by this share of the state's typical change.
 	unseenDrift = 1.0 / 200
+	// The estimate of a known state stays within so many deviations of its sensor's
+	// noise from the reading, however well the equation has done so far.
+	furthest = 4
 	// Lateness is the most steps by which Correct can go back.
 	Lateness = 32
 )
@@ -60,10 +67,16 @@ func (m *Model) NewEstimator() *Estimator {
 	e := &Estimator{
 		model: m, probe: m.NewProbe(), slopes: m.newWindowSlopes(),
 		window:  Window{State: make([]float64, rows*m.states), Input: make([]float64, rows*m.inputs)},
-		unknown: newCovariance(m.states, rows), sensors: make([]sensor, m.states), next: zeros(), variance: zeros(), each: zeros(),
+		unknown: newCovariance(m.states, rows), sensors: make([]sensor, m.states),
 	}
 	for range m.Members() {
 		e.own, e.loads = append(e.own, make([]float64, rows*m.states)), append(e.loads, zeros())
+	}
+	for i := range e.scratch {
+		e.scratch[i] = zeros()
+	}
+	for s := range m.states {
+		e.hidden = e.hidden || m.unmeasured(s)
 	}
 	e.noise, e.tied = m.kinship(e.slopes)
 	return e
@@ -73,18 +86,18 @@ func (m *Model) NewEstimator() *Estimator {
 // to be at a state, give or take a deviation; a NaN in either is no idea. A
 // reading's NaN is no reading.
 func (e *Estimator) Reset(state, deviation, input, reading []float64) {
-	m := e.model
+	m, first := e.model, e.scratch[0]
 	e.row = 0
 	e.unknown.clear()
-	for s := range e.next {
+	for s := range first {
 		spec, spread := &m.problem.States[s], m.Scale(s)
 		switch {
 		case state != nil && !math.IsNaN(state[s]):
-			e.next[s] = state[s]
+			first[s] = state[s]
 		case spec.Start != nil || spec.Measured == problem.Never:
-			e.next[s] = spec.Guess()
+			first[s] = spec.Guess()
 		default:
-			e.next[s] = m.norm.center[s]
+			first[s] = m.norm.center[s]
 		}
 		if deviation != nil && deviation[s] > 0 {
 			spread = deviation[s]
@@ -95,7 +108,7 @@ func (e *Estimator) Reset(state, deviation, input, reading []float64) {
 	for member, own := range e.own {
 		clear(e.loads[member])
 		for row := range slices.Chunk(own, m.states) {
-			copy(row, e.next)
+			copy(row, first)
 		}
 	}
 	for row := range slices.Chunk(e.window.Input, m.inputs) {
@@ -124,13 +137,13 @@ func (e *Estimator) Step(input, reading []float64) {
 
 // predict moves each member's window on by a step.
 func (e *Estimator) predict() {
-	m := e.model
-	clear(e.variance)
+	m, next, each, variance := e.model, e.scratch[0], e.scratch[1], e.scratch[2]
+	clear(variance)
 	for member, own := range e.own {
-		e.probe.Next(member, Window{own, e.window.Input}, e.next, e.each)
-		floats.AddScaled(e.variance, 1/float64(len(e.own)), e.each)
+		e.probe.Next(member, Window{own, e.window.Input}, next, each)
+		floats.AddScaled(variance, 1/float64(len(e.own)), each)
 		now := own[copy(own, own[m.states:]):]
-		for s, v := range e.next {
+		for s, v := range next {
 			if v = m.possible(s, v+e.loads[member][s]); math.Abs(v) <= MaxValue {
 				now[s] = v
 			}
@@ -139,7 +152,7 @@ func (e *Estimator) predict() {
 	for s := range e.sensors {
 		e.sensors[s].silent++
 		least := 1e-3 * m.norm.change[s]
-		if e.sensors[s].step = math.Sqrt(e.variance[s]); !(e.sensors[s].step > least) {
+		if e.sensors[s].step = cmp.Or(m.processNoise(s), math.Sqrt(variance[s])); !(e.sensors[s].step > least) {
 			e.sensors[s].step = least
 		}
 	}
@@ -164,11 +177,13 @@ func (e *Estimator) propagate() {
 			*c.at(own.slot, other.slot) += e.noise[s*m.states+r] * own.step * other.step
 		}
 		drift := loadDrift * own.step
-		switch spec := &m.problem.States[s]; {
-		case spec.Measured == problem.Never: // nothing could tell its load from the others'
-			drift = 0
-		case !spec.Estimated() && own.silent > 1:
+		switch {
+		case !m.problem.States[s].Estimated() && own.silent > 1:
 			drift = unseenDrift * m.norm.change[s]
+		case m.isSource(s):
+			drift = 0
+		case m.processNoise(s) > 0:
+			drift = knownDrift * own.step
 		}
 		*c.at(s, s) += drift * drift
 	}
@@ -218,36 +233,17 @@ func (e *Estimator) observe(slot int, value float64) {
 				e.set(own, to, m.possible(to.state, own[e.index(to)]+gains[i]*surprise))
 			}
 		}
-		if noise == 0 {
+		if left := m.Difference(read.state, value, own[e.index(read)]); noise == 0 {
 			e.set(own, read, value)
+		} else if m.exact(read.state) && math.Abs(left) > furthest*noise {
+			e.set(own, read, m.possible(read.state, value-math.Copysign(furthest*noise, left)))
 		}
 	}
 	if noise == 0 {
 		c.remove(slot)
 	}
 	if 2*e.row > m.History() && deviation > 0 { // until then a made-up past causes surprises
-		e.adapt(read.state, mean/deviation, deviation)
-	}
-}
-
-// adapt lets a state's load move, and any hidden state, when its surprises keep
-// to one side. That is what removes an offset.
-func (e *Estimator) adapt(s int, surprise, deviation float64) {
-	const chance, wild = 2.5, 10 // standard errors that noise may explain; the most that one surprise counts
-	m, own, gap := e.model, &e.sensors[s], float64(max(e.sensors[s].silent, 1))
-	rate := min(gap/16, 0.25)
-	surprise = min(max(surprise, -wild), wild)
-	own.bias += rate * (surprise - own.bias)
-	own.square += rate * (surprise*surprise - own.square)
-	excess := own.bias*own.bias - chance*chance*rate/(2-rate)
-	if excess <= 0 {
-		return
-	}
-	*e.unknown.at(s, s) += rate * rate * excess * deviation * deviation / (gap * gap)
-	for h, hidden := range e.sensors {
-		if m.problem.States[h].Measured == problem.Never {
-			*e.unknown.at(hidden.slot, hidden.slot) += excess * math.Pow(m.Scale(h)/100, 2)
-		}
+		e.adapt(read.state, mean, deviation)
 	}
 }
 
@@ -327,8 +323,10 @@ func (e *Estimator) Starts(starts []float64) {
 	m, members := e.model, float64(len(e.own))
 	for s, mean := range e.State() {
 		doubt := min(math.Sqrt(e.unexplained(s)), m.Scale(s))
-		if m.problem.States[s].Measured == problem.Never || math.IsNaN(doubt) {
+		if math.IsNaN(doubt) {
 			doubt = 0
+		} else if m.unmeasured(s) { // whose start may be far surer than the filter takes it for
+			doubt = min(doubt, m.Scale(s)/10)
 		}
 		for member, own := range e.own {
 			place := math.Sqrt2 * math.Cos(math.Pi*(float64(member)+0.5)/members) // of mean 0 and variance 1

@@ -152,6 +152,7 @@ func (m *Model) finish(p *pool.Pool, d *series.Data, starts []start) error {
 	}
 	m.data = d
 	m.noteEffects(d)
+	m.separateNoise(d)
 	m.survey(p, d, starts)
 	m.traced = trace{}
 	return nil

@@ -146,7 +146,7 @@ func (m *Model) decodeGaps(r *reader, meta map[string]string) error {
 		}
 	}
 	err := json.Unmarshal([]byte(cmp.Or(meta["sensors"], "null")), &m.sensors)
-	if err != nil || m.sensors != nil && len(m.sensors) != m.states || slices.ContainsFunc(m.sensors, func(s impute.Sensor) bool { return s.Noise < 0 || s.Noise > MaxValue }) {
+	if err != nil || m.sensors != nil && len(m.sensors) != m.states || slices.ContainsFunc(m.sensors, func(s impute.Sensor) bool { return min(s.Noise, s.Process) < 0 || max(s.Noise, s.Process) > MaxValue }) {
 		return errors.New("its sensors cannot be read, or are not those of its states")
 	}
 	return r.err

@@ -29,6 +29,7 @@ func FromEquations(p *problem.Problem) (*Model, error) {
 	m.residual = slices.Repeat([]float32{float32(math.Exp(logVarMin / 2))}, len(m.members)*m.states)
 	m.coverage = coverage{radius: 1, usual: 1}
 	m.noteEffects(m.Typical())
+	m.assumeNoise()
 	return m, nil
 }
 

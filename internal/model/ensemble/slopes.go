@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/wary/wary/problem"
 )
 
 // windowSlopes holds the derivatives of the next state by each state of a window.
@@ -103,10 +101,11 @@ func (m *Model) kinship(slopes *windowSlopes) (noise []float64, tied []bool) {
 	trust := shrunk * float64(len(starts)) / float64(len(starts)+2*n)
 	for i := range noise {
 		a, b := i/n, i%n
-		hidden := slices.ContainsFunc([]int{a, b}, func(s int) bool { return m.problem.States[s].Measured == problem.Never })
+		// The errors in these are mostly those of readings and estimates.
+		filtered := slices.ContainsFunc([]int{a, b}, func(s int) bool { return m.unmeasured(s) || m.exact(s) && m.sensorNoise(s) > 0 })
 		if c := stat.Correlation(misses[a], misses[b], nil); a == b {
 			noise[i] = 1
-		} else if !hidden && !math.IsNaN(c) {
+		} else if !filtered && !math.IsNaN(c) {
 			noise[i] = trust * c
 		}
 		tied[i] = max(pull[i], pull[b*n+a]) > drives || math.Abs(noise[i]) > together || math.Abs(stat.Correlation(values[a], values[b], nil)) > together

@@ -22,12 +22,13 @@ import (
 // FewestReadings is the fewest from which a state's path can be drawn.
 const FewestReadings = 5
 
-// A Sensor is what the data showed of a state's readings. It is zero for a state
-// with no gaps.
+// A Sensor is what the data showed of a state's readings. It is zero for a learned
+// state with no gaps.
 type Sensor struct {
-	Noise   float64 `json:"noise"`   // a reading's deviation from the drawn path; 0 if that passes through them
-	Silence int     `json:"silence"` // the most steps between readings
-	Log     bool    `json:"log"`     // the small model is of the state's logarithm, as suits many a concentration
+	Noise   float64 `json:"noise"`             // a reading's deviation from the drawn path; 0 if that passes through them
+	Process float64 `json:"process,omitempty"` // the deviation of a step from the state's equation, if it is known
+	Silence int     `json:"silence"`           // the most steps between readings
+	Log     bool    `json:"log"`               // the small model is of the state's logarithm, as suits many a concentration
 	Shape   Shape   `json:"shape"`
 }
 
@@ -69,6 +70,9 @@ func fill(p *problem.Problem, d *series.Data, earlier []Sensor, search bool) (*s
 		switch {
 		case r.readings == len(r.values):
 			sensors[s] = Sensor{}
+		case r.readings < FewestReadings && state.Known(): // its equation fills the gaps
+			sensors[s] = Sensor{Silence: r.silence}
+			continue
 		case r.readings < FewestReadings:
 			return nil, nil, bad.Input("state %s has %d readings in %d rows, and a fit needs at least %d; check its column, or record for longer",
 				state.Name, r.readings, len(r.values), FewestReadings)
