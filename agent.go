@@ -10,7 +10,6 @@ import (
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/base/pool"
-	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -97,6 +96,9 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 		a.Close()
 		return nil, err
 	}
+	if len(o.Simulators) > 0 {
+		a.learner.model = newSimulators(p, o.Simulators, a.controller.functions)
+	}
 	if p.Planner.Precision == "bf16" && !kernel.HasBF16() {
 		a.journal.warn("this processor has no AVX512-BF16, so planning uses float32")
 	}
@@ -114,15 +116,14 @@ func simulates(p *problem.Problem) bool { return p.Plant.Gym != "" || p.Plant.Ta
 // assemble builds the observer, the learner and the controller.
 func (a *Agent) assemble() error {
 	p, workers := a.problem, pool.New(a.options.Workers)
-	functions := &functions{reward: a.options.Reward, base: a.options.Base}
-	objective, err := plan.NewObjective(p, functions.rewardOfSlots())
+	functions := &functions{options: &a.options}
+	objective, err := functions.objective(p)
 	if err != nil {
 		return err
 	}
 	if objective.Learned() && p.Plant.Task != "" {
 		return bad.Input("the problem needs a reward formula: a built-in task sends no reward")
 	}
-	functions.layout = &objective.Layout
 	a.observer = newObserver(p, objective, a.journal.warn)
 	a.learner = newLearner(p, &a.options, objective.Learned(), workers, a.journal)
 	a.controller, err = newController(p, &a.options, objective, functions, workers, a.journal)

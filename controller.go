@@ -75,11 +75,14 @@ func newController(p *problem.Problem, o *Options, objective *plan.Objective, f 
 	} else if !c.hasBase() {
 		err = bad.Input(`planner.kind = "base" needs learn.base`)
 	}
+	if c.planner != nil && o.Search != nil {
+		c.planner.SearchWith(f.callSearch)
+	}
 	return c, err
 }
 
 func (c *controller) hasBase() bool {
-	return c.functions.base != nil || c.base != nil || c.random != nil
+	return c.options.Base != nil || c.base != nil || c.random != nil
 }
 
 // plans reports whether the controller would plan on m.
@@ -227,7 +230,7 @@ func (c *controller) followBase(now *moment) (why string) {
 		vars = c.dither.Hide(vars)
 	}
 	switch {
-	case c.functions.base != nil:
+	case c.options.Base != nil:
 		want := c.functions.callBase(vars)
 		if len(want) != len(c.action) || hasNaN(want) {
 			return fmt.Sprintf("the base function returned %v for %d actions", want, len(c.action))

@@ -52,7 +52,7 @@ func newLearner(p *problem.Problem, o *Options, reward bool, workers *pool.Pool,
 		workers = pool.New(max(workers.Workers()/2, 1))
 	}
 	return &learner{
-		problem: p, options: o, journal: j, workers: workers, reward: reward, fixed: o.TrueModel || p.Planner.Kind == "base",
+		problem: p, options: o, journal: j, workers: workers, reward: reward, fixed: o.TrueModel || len(o.Simulators) > 0 || p.Planner.Kind == "base",
 		// Actions that wary drew at random may be too few, but cannot mislead.
 		vetting: !p.Planner.AllowUnidentified && !simulates(p) && !(p.Learn.Random && o.Base == nil),
 		data:    &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)},
@@ -193,7 +193,7 @@ func (l *learner) nextFit() fit {
 	}
 	f.options = ensemble.Options{
 		Seed: seed.Mix(l.options.Seed, seed.Fit, l.Steps), Pool: l.workers, AtStep: l.Steps, Reward: l.reward,
-		Ending: l.problem.Done == "" && slices.ContainsFunc(f.data.Episodes, func(e series.Episode) bool { return e.Terminated }),
+		Ending: l.problem.Done == "" && l.options.Done == nil && slices.ContainsFunc(f.data.Episodes, func(e series.Episode) bool { return e.Terminated }),
 	}
 	return f
 }

@@ -19,10 +19,19 @@ type Options struct {
 	// layers and history override the problem's.
 	Model *dynamics.Model
 
-	// Reward takes the place of the problem's formula. Several goroutines call
-	// it at once, and it must not keep or change the slices. If it panics, the
-	// fallback acts.
-	Reward func(Transition) float64
+	// Simulators are models of your own, to plan on in place of a learned one. Each is
+	// a member of the ensemble. Nothing is fitted, and there are no base steps.
+	Simulators []Simulator
+
+	// Search takes the place of the problem's kind of planner.
+	Search Search
+
+	// Reward, Done and Terminal take the place of the problem's formulas. Several
+	// goroutines call them at once, and they must not keep or change the slices. If one
+	// panics, as if a Simulator or the Search does, the fallback acts.
+	Reward   func(Transition) float64
+	Done     func(Transition) bool
+	Terminal func(Situation) float64
 
 	// Base takes the place of the problem's base policy. The agent holds its
 	// actions to their bounds.
@@ -54,7 +63,7 @@ func controllable(p *problem.Problem, o *Options) error {
 		return bad.Input("workers is %d; it must be from 1 to %d, or 0 for one a core", o.Workers, maxWorkers)
 	}
 	if o.Resume && o.Dir == "" {
-		return bad.Input("there is no folder to resume; give --out")
+		return bad.Input("there is no folder to resume; give %s", bad.Field("Options.Dir"))
 	}
 	if len(p.States) == 0 || len(p.Actions) == 0 {
 		return bad.Input("the problem lists no states or no actions; take it from plant.Open, which asks the plant")
@@ -65,7 +74,10 @@ func controllable(p *problem.Problem, o *Options) error {
 		}
 	}
 	if o.TrueModel && (o.Model != nil || p.Plant.Task == "") {
-		return bad.Input("--true-model needs a built-in task, and no --model")
+		return bad.Input("%s needs a built-in task, and no %s", bad.Field("Options.TrueModel"), bad.Field("Options.Model"))
+	}
+	if err := checkSimulators(p, o); err != nil {
+		return err
 	}
 	if o.Model == nil {
 		return nil

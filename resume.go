@@ -155,18 +155,18 @@ func (a *Agent) keepStart(given *ensemble.Model) (*ensemble.Model, error) {
 			return nil, nil
 		}
 		if a.journal.dir.Has(rundir.ModelFile) {
-			return nil, bad.Input("the run in %s has a model of its own; resume it without --model", a.options.Dir)
+			return nil, bad.Input("the run in %s has a model of its own; resume it without %s", a.options.Dir, bad.Field("Options.Model"))
 		}
 		return given, given.Save(a.journal.dir.Path(rundir.StartFile))
 	}
-	kept, err := a.load(rundir.StartFile, "put back a copy of the model that the run started from, or delete it and resume without --model")
+	kept, err := a.load(rundir.StartFile, "put back a copy of the model that the run started from, or delete it and resume without "+bad.Field("Options.Model"))
 	if err != nil || given == nil {
 		return kept, err
 	}
 	before, errKept := kept.Encode()
 	now, errGiven := given.Encode()
 	if err = errors.Join(errKept, errGiven); err == nil && !bytes.Equal(before, now) {
-		err = bad.Input("the run in %s started from another model; resume it without --model, or choose another folder", a.options.Dir)
+		err = bad.Input("the run in %s started from another model; resume it without %s, or choose another folder", a.options.Dir, bad.Field("Options.Model"))
 	}
 	return kept, err
 }

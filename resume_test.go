@@ -110,7 +110,7 @@ func TestARefusedResumeChangesNothing(t *testing.T) {
 	for want, o := range map[string]Options{
 		"holds a run already": {Dir: plain},
 		"has seed 1":          {Dir: plain, Resume: true, Seed: 2},
-		"--true-model":        {Dir: plain, Resume: true, TrueModel: true},
+		"Options.TrueModel":   {Dir: plain, Resume: true, TrueModel: true},
 		"a model of its own":  {Dir: plain, Resume: true, Model: first},
 		"from another model":  {Dir: started, Resume: true, Model: second},
 	} {

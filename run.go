@@ -136,7 +136,7 @@ func (a *Agent) attach(p plant.Plant) error {
 		return err
 	}
 	if !a.controller.plans(a.learner.model) && !a.controller.hasBase() {
-		return bad.Input(`there is no model to start from and no base policy; give --model, or set learn.base to formulas or, if that is safe for this plant, to "random"`)
+		return bad.Input(`there is no model to start from and no base policy; give %s, or set learn.base to formulas or, if that is safe for this plant, to "random"`, bad.Field("Options.Model"))
 	}
 	a.observer.simulated = simulates(a.problem) || isRehearsal
 	if a.problem.Plant.Command != nil {

@@ -36,3 +36,19 @@ func TestPlant(t *testing.T) {
 		t.Errorf("it ends with %q", line)
 	}
 }
+
+func TestSimulator(t *testing.T) {
+	var x, v float64
+	line := lastLine(t, "./simulator")
+	if _, err := fmt.Sscanf(line, "59 planner x %f v %f", &x, &v); err != nil || math.Abs(x-1) > 0.01 || math.Abs(v) > 0.02 {
+		t.Errorf("it ends with %q", line)
+	}
+}
+
+func TestSearch(t *testing.T) {
+	var level float64
+	line := lastLine(t, "./search")
+	if _, err := fmt.Sscanf(line, "99 planner level %f", &level); err != nil || math.Abs(level-2) > 0.1 {
+		t.Errorf("it ends with %q", line)
+	}
+}

@@ -15,7 +15,7 @@ func TestTheLibraryPageQuotesCodeThatTestsRun(t *testing.T) {
 		}
 		return strings.Join(strings.Fields(string(text)), " ")
 	}
-	tested := read("loop/main.go") + read("plant/main.go") + read("../dynamics/example_test.go")
+	tested := read("loop/main.go") + read("plant/main.go") + read("simulator/main.go") + read("search/main.go") + read("../dynamics/example_test.go")
 	blocks := regexp.MustCompile("```go (.*?) ```").FindAllStringSubmatch(read("../docs/library.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page shows no code")

@@ -232,7 +232,7 @@ func TestSetErrorsNameTheArgument(t *testing.T) {
 		"learn.base.Q=U":         "learn.base.Q: at character 1",
 	} {
 		_, err := Parse("p.toml", []byte(fullText(t)), set)
-		checkError(t, err, "--set "+set+": "+want)
+		checkError(t, err, "the setting "+set+": "+want)
 	}
 }
 

@@ -14,9 +14,17 @@ import (
 
 // flagFor holds the flag that stands for each of the library's fields in a message.
 var flagFor = map[string]string{
-	"Options.From = %d":   "--from %d",
-	"Options.From and To": "--rows",
-	"Options.Horizons":    "--horizons",
+	"Options.From = %d":             "--from %d",
+	"Options.From and To":           "--rows",
+	"Options.Columns":               "--column",
+	"Options.Columns[%q]":           "--column %s=COLUMN",
+	"Options.From = %d and To = %d": "--rows %d:%d",
+	"Options.Dir":                   "--out",
+	"Options.Model":                 "--model",
+	"Options.Resume":                "--resume",
+	"Options.TrueModel":             "--true-model",
+	"the setting %s":                "--set %s",
+	"Options.Horizons":              "--horizons",
 }
 
 // shared holds the flags that several commands have.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
 )
@@ -12,49 +13,91 @@ import (
 // Equations advance a state x in place, under the actions and disturbances.
 type Equations func(x, input []float64)
 
+// A Simulator is Equations for several rows at once.
+type Simulator func(x, input [][]float64)
+
 // Exact plans on known equations, each of which is a member.
 func Exact(states, inputs int, members ...Equations) Model {
-	fresh := func() *exact {
-		e := &exact{members: members, x: make([]float64, states*ensemble.MaxRows), origin: make([]float64, states), input: make([]float64, inputs)}
-		e.now, e.before = kernel.Make(len(e.x)), kernel.Make(len(e.x))
-		return e
+	var simulators []Simulator
+	for _, step := range members {
+		simulators = append(simulators, func(x, input [][]float64) {
+			for row := range x {
+				step(x[row], input[row])
+			}
+		})
 	}
+	return Simulated(slices.Repeat([]float64{1}, states), inputs, simulators...)
+}
+
+// Simulated plans on simulators, each of which is a member. Scale holds a typical
+// spread of each state.
+func Simulated(scale []float64, inputs int, members ...Simulator) Model {
+	states := len(scale)
 	return Model{
-		Members: len(members), Blocks: 1, Scale: slices.Repeat([]float64{1}, states),
-		NewRollout: func(bool) Rollout { return fresh() },
-		NewMarkov:  func() Markov { return &exactMarkov{members, make([]float64, states), make([]float64, inputs)} },
+		Members: len(members), Blocks: 1, Scale: scale,
+		NewRollout: func(bool) Rollout {
+			const rows = ensemble.MaxRows
+			return &exact{
+				members: members, sheet: newSheet(rows, states, inputs),
+				now: kernel.Make(rows * states), before: kernel.Make(rows * states), origin: make([]float64, states),
+			}
+		},
+		NewMarkov: func() Markov {
+			one := newSheet(1, states, inputs)
+			return &exactMarkov{func(member int) { one.advance(members[member], 1) }, one.x[0], one.input[0]}
+		},
+	}
+}
+
+// A sheet holds the rows that a simulator works on.
+type sheet struct{ x, input, lentX, lentInput [][]float64 }
+
+func newSheet(rows, states, inputs int) sheet {
+	matrix := func(width int) [][]float64 {
+		return slices.Collect(slices.Chunk(pool.Private[float64](rows*width), width))
+	}
+	return sheet{matrix(states), matrix(inputs), pool.Private[[]float64](rows), pool.Private[[]float64](rows)}
+}
+
+// advance steps the first so many rows. The simulator may write to a row, or replace it.
+func (s *sheet) advance(step Simulator, rows int) {
+	copy(s.lentX, s.x[:rows])
+	copy(s.lentInput, s.input[:rows])
+	step(s.lentX[:rows], s.lentInput[:rows])
+	for row, x := range s.lentX[:rows] {
+		copy(s.x[row], x)
 	}
 }
 
 type exact struct {
-	members     []Equations
-	step        Equations
+	sheet
+	members     []Simulator
+	step        Simulator
 	rows        int
-	x           []float64 // [row][state]
 	now, before []float32 // [state][row], less the origin
 	origin      []float64
-	input       []float64
 }
 
 func (e *exact) Start(members []int, rows int, past ensemble.Window, _ []float64) {
 	e.step, e.rows = e.members[members[0]], rows
 	copy(e.origin, past.State[len(past.State)-len(e.origin):])
-	for row := range rows {
-		copy(e.x[row*len(e.origin):], e.origin)
+	for _, x := range e.x[:rows] {
+		copy(x, e.origin)
 	}
 	clear(e.now)
 }
 
 func (e *exact) Step(input []formula.Vec, _ []float32) {
 	e.now, e.before = e.before, e.now
-	for row := range e.rows {
+	for row, values := range e.input[:e.rows] {
 		for i, v := range input {
-			e.input[i] = at(v, row)
+			values[i] = at(v, row)
 		}
-		x := e.x[row*len(e.origin):][:len(e.origin)]
-		e.step(x, e.input)
-		for s, v := range x {
-			e.now[s*e.rows+row] = float32(v - e.origin[s])
+	}
+	e.advance(e.step, e.rows)
+	for row, x := range e.x[:e.rows] {
+		for s, origin := range e.origin {
+			e.now[s*e.rows+row] = float32(x[s] - origin)
 		}
 	}
 }
@@ -80,7 +123,7 @@ func (e *exact) Reward() formula.Vec      { return formula.Vec{Offset: math.NaN(
 func (e *exact) Ending() []float32        { return nil }
 
 type exactMarkov struct {
-	members  []Equations
+	step     func(member int) // moves x on
 	x, input []float64
 }
 
@@ -89,9 +132,10 @@ func (e *exactMarkov) Size() (own, shared int) { return len(e.x), 0 }
 func (e *exactMarkov) Load(x []float64, w ensemble.Window) { copy(x, w.State[len(w.State)-len(e.x):]) }
 
 func (e *exactMarkov) Step(member int, x, input, _, next []float64) {
-	copy(next, x[:len(e.x)])
+	copy(e.x, x)
 	copy(e.input, input)
-	e.members[member](next[:len(e.x)], e.input)
+	e.step(member)
+	copy(next, e.x)
 }
 
 // Jacobian takes central differences.
@@ -104,7 +148,7 @@ func (e *exactMarkov) Jacobian(member int, x, input, a, b []float64) {
 				copy(e.input, input)
 				h := sign * 1e-6 * (1 + math.Abs(by[v]))
 				by[v] += h
-				e.members[member](e.x, e.input)
+				e.step(member)
 				for s, next := range e.x {
 					into[s*len(by)+v] += next / (2 * h)
 				}

@@ -22,12 +22,11 @@ type expander struct {
 	sizes      []float64 // [slot]: of the differences; 0 where there is none
 }
 
-// newExpander expands a formula or, if that is nil, the objective's reward function.
-func newExpander(s *scorer, f *formula.Formula) *expander {
+func newExpander(s *scorer, of expression) *expander {
 	o := s.objective
-	e := &expander{scorer: s, objective: o, eval: o.function}
-	if f != nil {
-		e.eval, e.exact = f.Eval, f.NewExpansion()
+	e := &expander{scorer: s, objective: o, eval: of.Eval}
+	if f, ok := of.(*formula.Formula); ok {
+		e.exact = f.NewExpansion()
 		e.widths = make([]float64, len(f.Slots()))
 		e.exact.Blunt(e.widths)
 		for i, slot := range f.Slots() {
@@ -37,7 +36,7 @@ func newExpander(s *scorer, f *formula.Formula) *expander {
 		}
 	} else {
 		for slot := range o.Len() {
-			if o.controlled(slot) {
+			if o.controlled(slot) && of.Uses(slot) {
 				e.slots = append(e.slots, slot)
 			}
 		}

@@ -217,7 +217,8 @@ func timed(s ensemble.StepResponse) (r response) {
 
 // reads reports whether a state matters to the score.
 func (o *Objective) reads(state int) bool {
-	uses := func(f *formula.Formula) bool { return f != nil && (f.Uses(state) || f.Uses(o.NextState()+state)) }
-	return o.reward == nil || uses(o.reward) || uses(o.done) || uses(o.terminal) || slices.ContainsFunc(o.inequalities, uses) ||
+	uses := func(e expression) bool { return e != nil && (e.Uses(state) || e.Uses(o.NextState()+state)) }
+	return o.reward == nil || uses(o.reward) || uses(o.done) || uses(o.terminal) ||
+		slices.ContainsFunc(o.inequalities, func(f *formula.Formula) bool { return uses(f) }) ||
 		slices.ContainsFunc(o.Limits, func(l Limit) bool { return l.State == state })
 }

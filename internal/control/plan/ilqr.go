@@ -88,7 +88,7 @@ func newILQR(s *scorer) (*ilqr, error) {
 	q := &ilqr{
 		scorer: s, objective: o, space: sp, markov: s.model.NewMarkov(), members: s.model.Members,
 		sampler: newSampler(sp, s.settings.Population, s.settings.Smoothness).refine(true), result: sp.newCandidates(1),
-		reward: newExpander(s, o.reward), vars: make([]float64, o.Len()),
+		reward: newExpander(s, o.rewardExpression()), vars: make([]float64, o.Len()),
 	}
 	if o.limits() > 0 {
 		q.refiner = newRefiner(s)

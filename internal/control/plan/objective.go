@@ -16,10 +16,11 @@ type Objective struct {
 	Limits      []Limit
 	Constraints []Constraint
 
-	reward, done, terminal *formula.Formula // each may be nil
-	function               func(vars []float64) float64
-	doneReward             float64
-	inequalities           []*formula.Formula // of all the constraints
+	reward         *formula.Formula // may be nil
+	done, terminal expression       // likewise
+	function       func(vars []float64) float64
+	doneReward     float64
+	inequalities   []*formula.Formula // of all the constraints
 }
 
 // NewObjective compiles a complete problem's formulas. A function takes the
@@ -125,8 +126,8 @@ func (o *Objective) pricesMoves() bool {
 
 // hasSlope reports whether J may have a gradient in the actions.
 func (o *Objective) hasSlope() bool {
-	slopes := func(f *formula.Formula) bool { return f != nil && f.HasSlope(o.controlled) }
-	return !o.Learned() && (o.function != nil || slopes(o.reward) || slopes(o.terminal))
+	slopes := func(e expression) bool { return e != nil && e.HasSlope(o.controlled) }
+	return !o.Learned() && (slopes(o.rewardExpression()) || slopes(o.terminal))
 }
 
 // fillSignals sets step t's disturbances and setpoints.

@@ -59,6 +59,7 @@ type Planner struct {
 	problem   *problem.Problem
 	objective *Objective
 	pool      *pool.Pool
+	outside   func(*Outside) []float64 // in place of the problem's search; may be nil
 
 	horizon Horizon
 	scorer  *scorer
@@ -105,6 +106,9 @@ func (pl *Planner) Use(m Model) error {
 	if err != nil {
 		return err
 	}
+	if pl.outside != nil {
+		search = newOutside(s, pl.outside)
+	}
 	warm := sp.newSequence()
 	if !pl.fresh {
 		sp.inherit(pl.scorer.space, warm, pl.warm)
@@ -138,6 +142,10 @@ func (pl *Planner) Plan(ctx context.Context, in *Input) (*Plan, error) {
 	if err := ctx.Err(); err != nil {
 		pl.Reset()
 		return nil, err
+	}
+	if o, ok := pl.search.(*Outside); ok && o.err != nil {
+		pl.Reset()
+		return nil, o.err
 	}
 	if math.IsInf(s.best.score, -1) {
 		pl.Reset()

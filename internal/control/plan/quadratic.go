@@ -36,7 +36,7 @@ func newQuadratic(s *scorer, k *knots) *quadratic {
 	n, o := len(k.list), s.objective
 	lanes, slots := nn.Pad(n+1), o.Len()
 	q := &quadratic{
-		scorer: s, knots: k, batch: s.space.newCandidates(n + 1), plan: s.space.newSequence(), reward: newExpander(s, o.reward),
+		scorer: s, knots: k, batch: s.space.newCandidates(n + 1), plan: s.space.newSequence(), reward: newExpander(s, o.rewardExpression()),
 		gradient: make([]float64, n), curvature: kernel.Make(n * lanes), nudges: kernel.Make(lanes), inverse: kernel.Make(lanes),
 		slopes: kernel.Make(slots * lanes), weighted: kernel.Make(slots * lanes),
 	}

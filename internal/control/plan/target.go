@@ -38,7 +38,7 @@ func newTarget(s *scorer, l *linear) *target {
 	}
 	floats.AddConst(1, t.ones)
 	if s.objective.hasSlope() {
-		t.reward = newExpander(s, s.objective.reward)
+		t.reward = newExpander(s, s.objective.rewardExpression())
 	}
 	return t
 }

@@ -11,11 +11,12 @@ import (
 // small enough that the whole horizon runs in cache. Its rows are
 // [particle][candidate].
 type tile struct {
-	scorer                 *scorer
-	objective              *Objective
-	precise, fast          Rollout // in float32, and in the precision that was asked for
-	reward, done, terminal *formula.Batch
-	inequalities           []*formula.Batch
+	scorer         *scorer
+	objective      *Objective
+	precise, fast  Rollout // in float32, and in the precision that was asked for
+	reward         *formula.Batch
+	done, terminal evaluator
+	inequalities   []*formula.Batch
 
 	rollout     Rollout
 	batch       *candidates
@@ -25,7 +26,7 @@ type tile struct {
 	rows        int
 
 	vars   []formula.Vec
-	scalar []float64    // one row of vars, for a reward function
+	scalar []float64    // one row of vars, for a Go function
 	values [2][]float32 // [action][row], at even and odd steps
 
 	total, alive, term, excess, stray, beyond []float32 // [row]
@@ -53,7 +54,7 @@ func newTile(s *scorer) *tile {
 		t.fast = s.model.NewRollout(true)
 	}
 	t.reward = batch(o.reward)
-	t.done, t.terminal = batch(o.done, t.reward), batch(o.terminal, t.reward)
+	t.done, t.terminal = t.newEvaluator(o.done, n), t.newEvaluator(o.terminal, n)
 	for _, part := range o.inequalities {
 		t.inequalities = append(t.inequalities, batch(part, t.reward))
 	}
@@ -232,28 +233,13 @@ func (t *tile) learnedReward() formula.Vec {
 }
 
 func (t *tile) stepReward() formula.Vec {
-	o := t.objective
 	switch {
 	case t.reward != nil:
 		return t.reward.Eval(t.vars, t.rows)
-	case o.function == nil:
-		return t.learnedReward()
+	case t.objective.function != nil:
+		return rowByRow{t, t.objective.function, t.term}.Eval(t.vars, t.rows)
 	}
-	for row := range t.term {
-		for i, v := range t.vars {
-			t.scalar[i] = at(v, row)
-		}
-		for i := range t.scorer.space.actions { // undo float32, so that the function may compare values
-			if values := t.scorer.space.actions[i].Values; len(values) > 0 {
-				u, prev := &t.scalar[o.Action()+i], &t.scalar[o.PrevAction()+i]
-				if *u = values[nearest(values, *u)]; t.vars[o.PrevAction()+i].X != nil {
-					*prev = values[nearest(values, *prev)]
-				}
-			}
-		}
-		t.term[row] = float32(o.function(t.scalar))
-	}
-	return formula.Vec{X: t.term, Scale: 1}
+	return t.learnedReward()
 }
 
 // limit returns how far a step is past limit i, in that limit's units.

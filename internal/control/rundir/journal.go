@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/wary/wary/internal/base/bad"
 )
 
 // syncDelay bounds what a power cut can lose. A killed process loses nothing,
@@ -143,7 +145,7 @@ func (j *journal) append(text []byte) error {
 }
 
 func unrecorded(err error) error {
-	return fmt.Errorf("cannot record the run: %w; what came before is kept, and --resume goes on from it", err)
+	return fmt.Errorf("cannot record the run: %w; what came before is kept, and %s goes on from it", err, bad.Field("Options.Resume"))
 }
 
 func (j *journal) sync() {

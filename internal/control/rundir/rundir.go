@@ -113,8 +113,8 @@ func (d *Dir) checkRows() error {
 	if filled(TransitionsFile) || !filled(ModelFile) && !filled(ReplyFile) && !filled(EpisodesFile) {
 		return nil
 	}
-	return bad.Input("%s is missing or empty, though the run has taken steps; put it back, or start a run in another folder, with --model %s if there is one",
-		d.Path(TransitionsFile), d.Path(ModelFile))
+	return bad.Input("%s is missing or empty, though the run has taken steps; put it back, or start a run in another folder, with %s %s if there is one",
+		d.Path(TransitionsFile), bad.Field("Options.Model"), d.Path(ModelFile))
 }
 
 func (d *Dir) saveProblem() error {
@@ -145,13 +145,13 @@ func (d *Dir) claim(info Info, resume bool) error {
 		return bad.Input("%s holds a rehearsal, whose rows are simulated, so no run can continue it; choose another folder", d.path)
 	}
 	if !resume {
-		return bad.Input("%s holds a run already; continue it with --resume, or choose another folder", d.path)
+		return bad.Input("%s holds a run already; continue it with %s, or choose another folder", d.path, bad.Field("Options.Resume"))
 	}
 	if info.Seed != 0 && info.Seed != d.Seed {
 		return bad.Input("the run in %s has seed %d, not %d", d.path, d.Seed, info.Seed)
 	}
 	if info.TrueModel != d.TrueModel {
-		return bad.Input("the run in %s has --true-model=%t; resume it the same way", d.path, d.TrueModel)
+		return bad.Input("the run in %s has %s=%t; resume it the same way", d.path, bad.Field("Options.TrueModel"), d.TrueModel)
 	}
 	for _, name := range files {
 		leftovers, _ := fs.Glob(os.DirFS(d.path), "."+name+".*.tmp") // of a replacement that was killed
