@@ -50,12 +50,9 @@ func newLearnedModel(e *ensemble.Model, d *series.Data, before *learnedModel) *l
 }
 
 // predict appends what the members together expect of each state after the
-// window's last row. It returns nothing if that is not a number, or if the model's
-// errors have yet to be measured.
+// window's last row. It returns nothing if that is not a number. Until the model's
+// errors have been measured, the deviations are infinite.
 func (m *learnedModel) predict(w ensemble.Window, into []screen.Expectation) []screen.Expectation {
-	if m.ensemble.Training().Rows == 0 {
-		return into[:0]
-	}
 	now, members := w.State[len(w.State)-len(m.mean):], float64(m.ensemble.Members())
 	into = into[:len(now)]
 	clear(into)
@@ -70,6 +67,9 @@ func (m *learnedModel) predict(w ensemble.Window, into []screen.Expectation) []s
 	for s, e := range into {
 		if into[s].Deviation = math.Sqrt(max(e.Deviation-e.Change*e.Change, 0)); wild(into[s].Deviation) {
 			return into[:0]
+		}
+		if m.ensemble.Training().Rows == 0 {
+			into[s].Deviation = math.Inf(1)
 		}
 	}
 	return into

@@ -1,6 +1,7 @@
 package wary
 
 import (
+	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/control/rundir"
@@ -35,7 +36,9 @@ func (ob *observer) replay(row *rundir.Row, before *rundir.Acted, events []event
 	var expected []screen.Expectation
 	if m.expected = m.expected[:0]; before.Source == string(Planner) {
 		expected = m.expected[:len(state)]
-		clear(expected)
+		for s := range expected {
+			expected[s] = screen.Expectation{Deviation: math.Inf(1)}
+		}
 	}
 	ob.judge(m, row.Step == 0, expected)
 	for _, e := range events {

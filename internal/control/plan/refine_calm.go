@@ -27,7 +27,7 @@ func (r *refiner) noiseCost() float64 {
 	if s.objective.pricesMoves() {
 		share = pricedMoves
 	}
-	return cost + share*curved + onALimit*pressed
+	return cost + share*curved*s.model.fitted.Unfiltered() + onALimit*pressed
 }
 
 // The shares of the noise's cost that stillness is worth. A reward that charges

@@ -36,8 +36,11 @@ func (c *sensor) watch(v float64, by cue) {
 		return
 	}
 	c.steps, c.deviation = c.steps+1, by.Deviation
-	c.expected += by.Change - c.bias - c.expected/memory
-	if c.fault == "" && !c.fresh {
+	known := !math.IsInf(by.Deviation, 1)
+	if known {
+		c.expected += by.Change - c.bias - c.expected/memory
+	}
+	if known && c.fault == "" && !c.fresh {
 		miss := by.Change - (v - c.last)
 		c.bias += min(max(miss-c.bias, -c.stride), c.stride) / 50
 	}

@@ -69,7 +69,8 @@ type Verdict struct {
 	Pardoned  int // readings before this one that were set aside, and proved to be a real jump
 }
 
-// An Expectation is what a model predicted of a state's last step.
+// An Expectation is what a model predicted of a state's last step. Its deviation
+// is infinite if the prediction is not to be judged by.
 type Expectation struct{ Change, Deviation float64 }
 
 // A Screen follows some variables from row to row. It does not allocate.

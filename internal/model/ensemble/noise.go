@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/base/series"
@@ -14,6 +15,18 @@ import (
 // Filters reports whether some reading is worth less than the Estimator's value.
 func (m *Model) Filters() bool {
 	return slices.ContainsFunc(m.sensors, func(s impute.Sensor) bool { return s.Noise > 0 })
+}
+
+// Unfiltered returns the share of a step's error variance that gets through the
+// Estimator, in the known state that it filters most. It is 1 if there is none.
+func (m *Model) Unfiltered() float64 {
+	share := 1.0
+	for s, sensor := range m.sensors {
+		if m.exact(s) && sensor.Noise > 0 {
+			share = min(share, math.Pow(sensor.Process/(float64(m.residual[s])*m.norm.change[s]), 2))
+		}
+	}
+	return share
 }
 
 // processNoise returns the deviation of a known state's step, or 0 if the model's

@@ -22,7 +22,7 @@ func AffordableRows(states int) int {
 
 // Separate returns the deviations of each state's sensor noise and process noise
 // under which a Kalman filter finds the readings likeliest. A sensor whose noise
-// the rows do not plainly show is taken for exact.
+// the rows do not plainly show is taken for exact. It changes the rows.
 func Separate(rows []Row, states int) []Sensor {
 	const (
 		least, most = 1e-3, 1e3
@@ -30,6 +30,7 @@ func Separate(rows []Row, states int) []Sensor {
 		worthwhile  = 0.2 // nats
 		plainly     = 4
 	)
+	removeLoads(rows, states)
 	deviations := slices.Repeat([]float64{first}, 2*states) // the processes', then the sensors'
 	f := newFilter(states)
 	best := f.likelihood(rows, deviations)
