@@ -22,14 +22,14 @@ action = [{name = "u", range = [-2, 2]}]
 
 const gravity, drag, motor = 6.5, 0.4, 2.5
 
-// A trial is a way to log the pendulum.
-type trial struct {
+// An experiment is a way to log the pendulum.
+type experiment struct {
 	name            string
 	gusts, feedback float64 // the deviation of an unmeasured torque, and a controller's gain
 	withoutSpeed    bool
 }
 
-var trials = []trial{
+var experiments = []experiment{
 	{name: "Noisy sensors"},
 	{name: "Gusts too", gusts: 0.5},
 	{name: "Gusts, under feedback", gusts: 0.5, feedback: 0.8},
@@ -37,7 +37,7 @@ var trials = []trial{
 }
 
 // log simulates the pendulum by the midpoint rule, in steps of 2 ms.
-func (t trial) log(run uint64) *series.Data {
+func (t experiment) log(run uint64) *series.Data {
 	const rows, parts, h, noise = 500, 50, 0.002, 0.03
 	rng, d := seed.Rand(run), &series.Data{States: 2, Inputs: 1}
 	var theta, omega, level float64
@@ -79,7 +79,7 @@ func intervals(targets lab.Targets) error {
 	fits, truth := 4**seeds, []float64{gravity, drag, motor}
 	table := lab.NewTable(fmt.Sprintf("Of %d fits, inside the 90%% interval (and its half width) | gravity | drag | motor", fits))
 	var least []float64
-	for number, t := range trials {
+	for number, t := range experiments {
 		set := *settings
 		if t.withoutSpeed {
 			set = append([]string{"state.omega.measured=never"}, set...)

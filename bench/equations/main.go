@@ -1,6 +1,7 @@
 // Command equations measures what known equations give: to the simulated robot, at
 // its goals and on a path; to the simulated battery; on the Cascaded Tanks log; and
-// how often a fitted parameter's interval holds the truth.
+// how often a fitted parameter's interval holds the truth. It also measures control on
+// estimated states: lab with its analyser sending nulls, and plants with a sensor lost.
 //
 //	go run ./bench/equations -data DIR
 package main
@@ -23,10 +24,12 @@ import (
 )
 
 var (
-	chosen   = lab.Only("robot", "path", "battery", "tanks", "intervals")
+	chosen   = lab.Only("robot", "path", "battery", "tanks", "intervals", "lab", "lost")
 	data     = flag.String("data", "", "the `folder` that holds cascaded_tanks/dataBenchmark.csv")
 	seeds    = flag.Uint64("seeds", 5, "average over `N` seeds")
 	settings = lab.Settings()
+	cache    = flag.String("cache", "", "keep the models of logs in this `folder`; empty it when the fit changes")
+	verbose  = flag.Bool("v", false, "print each run on a log's model as it ends")
 
 	ctx = context.Background()
 )
@@ -41,7 +44,7 @@ func run(string) error {
 	for _, part := range []struct {
 		name string
 		run  func(lab.Targets) error
-	}{{"robot", goals}, {"path", paths}, {"battery", battery}, {"tanks", tanks}, {"intervals", intervals}} {
+	}{{"robot", goals}, {"path", paths}, {"battery", battery}, {"tanks", tanks}, {"intervals", intervals}, {"lab", analyser}, {"lost", lostSensors}} {
 		if !chosen(part.name) {
 			continue
 		}
@@ -66,7 +69,7 @@ type driver struct {
 }
 
 func newDriver(p *problem.Problem, m *dynamics.Model, seed uint64) (*driver, error) {
-	agent, err := wary.New(p, wary.Options{Seed: seed, Model: m, Logger: slog.New(slog.DiscardHandler)})
+	agent, err := wary.New(p, wary.Options{Seed: seed, Workers: 1, Model: m, Logger: slog.New(slog.DiscardHandler)})
 	return &driver{Agent: agent}, err
 }
 

@@ -55,7 +55,7 @@ func lostSensors(targets lab.Targets) error {
 func (l loss) run() (sound outcome, faults [2]outcome, err error) {
 	p := l.plant.Problem(*settings...)
 	s := slices.Index(p.StateNames(), l.state)
-	for seed := range uint64(*seeds) {
+	for seed := range *seeds {
 		m, err := fit(l.plant.Name, p, l.plant.Log(l.plant.Usual, seed, l.plant.Rows), seed)
 		if err != nil {
 			return sound, faults, err

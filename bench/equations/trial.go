@@ -1,19 +1,14 @@
-// Command estimate measures control on estimated states, on the simulated process
-// plants: lab with its analyser sending nulls, and other plants with a sensor lost.
 package main
 
 import (
-	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log"
-	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
@@ -22,36 +17,6 @@ import (
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
-
-var (
-	chosen   = lab.Only("lab", "lost")
-	settings = lab.Settings()
-	seeds    = flag.Int("seeds", 5, "run `N` seeds, from 0")
-	cache    = flag.String("cache", "", "keep fitted models in this `folder`; empty it when the fit changes")
-	verbose  = flag.Bool("v", false, "print each run as it ends")
-)
-
-func main() {
-	lab.Main(func(string) error {
-		if *seeds < 1 {
-			return errors.New("-seeds must be at least 1")
-		}
-		targets := lab.NewTargets()
-		for _, part := range []struct {
-			name string
-			run  func(lab.Targets) error
-		}{{"lab", analyser}, {"lost", lostSensors}} {
-			if chosen(part.name) {
-				if err := part.run(targets); err != nil {
-					return err
-				}
-			}
-		}
-		targets.Print()
-		fmt.Printf("The plants are simulated. Seeds 0 to %d.\n", *seeds-1)
-		return nil
-	})
-}
 
 func progress(format string, args ...any) {
 	if *verbose {
@@ -67,7 +32,7 @@ func fit(name string, p *problem.Problem, d *series.Data, seed uint64) (*ensembl
 			return m, nil
 		}
 	}
-	m, err := ensemble.Fit(context.Background(), p, d, ensemble.Options{Seed: seed, Pool: pool.New(1)})
+	m, err := ensemble.Fit(ctx, p, d, ensemble.Options{Seed: seed, Pool: pool.New(1)})
 	if err != nil || *cache == "" {
 		return m, err
 	}
@@ -81,25 +46,20 @@ type trial struct {
 }
 
 func runTrial(sim *process.Plant, p *problem.Problem, m *ensemble.Model, seed uint64, tamper func(step int, o *plant.Observation)) (t trial, err error) {
-	agent, err := wary.New(p, wary.Options{Seed: seed, Workers: 1, Model: (*dynamics.Model)(m), Logger: slog.New(slog.DiscardHandler)})
+	d, err := newDriver(p, (*dynamics.Model)(m), seed)
 	if err != nil {
 		return t, err
 	}
-	defer agent.Close()
 	t.Score = sim.Test(seed, func(r process.Reading) []float64 {
-		if err != nil {
-			return r.Applied
-		}
-		o := plant.Observation{State: append([]float64(nil), r.State...), Disturbance: r.Disturbance, Setpoint: r.Setpoint, Applied: r.Applied}
+		o := plant.Observation{State: slices.Clone(r.State), Disturbance: r.Disturbance, Setpoint: r.Setpoint, Applied: r.Applied}
 		tamper(len(t.decisions), &o)
-		var d wary.Decision
-		if d, err = agent.Step(context.Background(), o); err != nil {
+		decision := d.step(o)
+		if t.decisions = append(t.decisions, decision); d.err != nil {
 			return r.Applied
 		}
-		t.decisions = append(t.decisions, d)
-		return d.Action
+		return decision.Action
 	})
-	return t, err
+	return t, d.close()
 }
 
 // fallbacks counts the steps from:to at which the planner did not act.

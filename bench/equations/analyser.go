@@ -42,7 +42,7 @@ func analyser(targets lab.Targets) error {
 	for _, r := range rival.For(process.Lab) {
 		var scores means
 		tuned := r.Tune()
-		for seed := range uint64(*seeds) {
+		for seed := range *seeds {
 			scores.add(process.Lab.Test(seed, r.New(tuned)))
 		}
 		rivals = append(rivals, scores)
@@ -50,7 +50,7 @@ func analyser(targets lab.Targets) error {
 	}
 	for _, f := range forms {
 		var scores means
-		for seed := range uint64(*seeds) {
+		for seed := range *seeds {
 			t, err := f.run(seed)
 			if err != nil {
 				return err
