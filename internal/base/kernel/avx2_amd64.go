@@ -40,6 +40,10 @@ func installAVX2(s *set) {
 	s.mulAdd = mulAddAVX2
 	s.clamp = clampAVX2
 	s.choose = chooseAVX2
+	s.matMulInt16[0] = matMulInt16By8AVX2
+	s.matMulInt16[1] = matMulInt16By16AVX2
+	s.siluInt16[0] = siluInt16By8AVX2
+	s.siluInt16[1] = siluInt16By16AVX2
 }
 
 //go:noescape
@@ -146,3 +150,15 @@ func clampAVX2(dst []float32, x Arg, lo, hi float32)
 
 //go:noescape
 func chooseAVX2(dst, cond []float32, x, y Arg)
+
+//go:noescape
+func matMulInt16By8AVX2(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int)
+
+//go:noescape
+func matMulInt16By16AVX2(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int)
+
+//go:noescape
+func siluInt16By8AVX2(dst []uint32, unit, x []float32)
+
+//go:noescape
+func siluInt16By16AVX2(dst []uint32, unit, x []float32)

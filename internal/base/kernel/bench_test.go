@@ -100,3 +100,18 @@ func BenchmarkElementwise(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkInt16(b *testing.B) {
+	for _, s := range []struct{ width, n int }{{200, 16}, {200, 8}, {64, 16}} {
+		w, x, c := NewInt16Weights(filled(s.width*s.width), 1, s.width, s.width, s.width, filled(s.width)), filled(s.width*Lanes), Make(s.width*Lanes)
+		columns := NewInt16Columns(s.width)
+		benchEverySet(b, fmt.Sprintf("SiLU/%dx%d", s.width, s.n), func(b *testing.B) {
+			fastest(b, 20, func() { columns.SiLU(x, s.n) })
+		})
+		benchEverySet(b, fmt.Sprintf("product/%dx%[1]dx%d", s.width, s.n), func(b *testing.B) {
+			columns.SiLU(x, s.n)
+			ns := fastest(b, 4, func() { MatMulInt16(c, Lanes, w, columns) })
+			b.ReportMetric(float64(2*s.width*s.width*s.n)/ns, "GOP/s")
+		})
+	}
+}

@@ -10,13 +10,13 @@ func supported() []*set {
 		return nil
 	}
 	avx2 := twins()
-	avx2.name = "avx2"
+	avx2.name, avx2.hasInt16 = "avx2", true
 	installAVX2(avx2)
 	if !x86.HasAVX512F || !x86.HasAVX512DQ || !x86.HasAVX512BW {
 		return []*set{avx2}
 	}
 
-	avx512 := *avx2 // whose transpose is the faster
+	avx512 := *avx2 // whose transpose is the faster, and whose int16 kernels are the only ones
 	avx512.name, avx512.hasBF16 = "avx512", x86.HasAVX512BF16
 	installAVX512(&avx512)
 	if avx512.hasBF16 {

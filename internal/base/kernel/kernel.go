@@ -28,12 +28,15 @@ const Lanes = 16
 // A set is every kernel for one instruction set. Its functions trust their
 // arguments, and are never called with nothing to do.
 type set struct {
-	name    string
-	hasBF16 bool
+	name              string
+	hasBF16, hasInt16 bool
 
 	matMul, matMulBF16 panels
 	transpose          func(dst, src []float32, ldd, lds, n int) // Lanes rows of src
 	dot                func(x, y []float32) float32
+
+	matMulInt16 [2]func(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int) // Lanes/2 columns, and Lanes
+	siluInt16   [2]func(dst []uint32, unit, x []float32)
 
 	silu      func(dst, x []float32)
 	siluSlope func(dst, slope, x []float32)
@@ -60,6 +63,9 @@ func Name() string { return active.name }
 
 // HasBF16 reports whether the set in use multiplies bfloat16 in hardware.
 func HasBF16() bool { return active.hasBF16 }
+
+// HasInt16 reports whether the set in use multiplies 16-bit integers in vectors.
+func HasInt16() bool { return active.hasInt16 }
 
 // Available lists the sets that this processor can run, fastest first.
 func Available() []string {

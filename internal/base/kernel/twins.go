@@ -6,16 +6,18 @@ import "math"
 // assembly is tested against.
 func twins() *set {
 	return &set{
-		name:       "go",
-		matMul:     panels{matMulGo},
-		matMulBF16: panels{matMulBF16Go},
-		transpose:  transposeGo,
-		dot:        dotGo,
-		silu:       siluGo,
-		siluSlope:  siluSlopeGo,
-		siluPack:   siluPackGo,
-		normal:     normalGo,
-		adam:       adamGo,
+		name:        "go",
+		matMul:      panels{matMulGo},
+		matMulBF16:  panels{matMulBF16Go},
+		transpose:   transposeGo,
+		dot:         dotGo,
+		silu:        siluGo,
+		siluSlope:   siluSlopeGo,
+		siluPack:    siluPackGo,
+		normal:      normalGo,
+		adam:        adamGo,
+		matMulInt16: [...]func([]float32, []uint32, []uint32, []float32, int, int, int){matMulInt16Go(Lanes / 2), matMulInt16Go(Lanes)},
+		siluInt16:   [...]func([]uint32, []float32, []float32){siluInt16Go(Lanes / 2), siluInt16Go(Lanes)},
 		unary: [...]func([]float32, Arg){
 			Copy:          each(func(x float64) float64 { return x }),
 			Abs:           each(math.Abs),
@@ -87,6 +89,39 @@ func matMulBF16Go(c, a, b []float32, ldc, am, ak, ldb, m, k int, _ bool) {
 func unpackBF16(word float32) (lo, hi float32) {
 	bits := math.Float32bits(word)
 	return math.Float32frombits(bits << 16), math.Float32frombits(bits &^ 0xffff)
+}
+
+func matMulInt16Go(columns int) func(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int) {
+	return func(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int) {
+		for i := range m {
+			tile, row := a[i/int16Height*int16Height*(pairs+2):], i%int16Height
+			floats := tile[pairs*int16Height+2*row:]
+			for j := range columns {
+				var sum int32
+				for p := range pairs {
+					x, y := tile[p*int16Height+row], b[p*Lanes+j]
+					sum += int32(int16(x))*int32(int16(y)) + int32(x)>>16*(int32(y)>>16)
+				}
+				c[i*ldc+j] = fma(float32(sum)*unit[j], math.Float32frombits(floats[0]), math.Float32frombits(floats[1]))
+			}
+		}
+	}
+}
+
+func siluInt16Go(columns int) func(dst []uint32, unit, x []float32) {
+	return func(dst []uint32, unit, x []float32) {
+		for j := range columns {
+			top := float32(0.25) // SiLU is never below -0.28
+			for i := j; i < len(x); i += Lanes {
+				top = max(top, x[i])
+			}
+			unit[j] = math.Float32frombits(math.Float32bits(top)&0x7f800000) * 2 / (1 << int16Bits)
+			round := func(x float32) int16 { return int16(math.RoundToEven(float64(silu(x) / unit[j]))) }
+			for p := range len(x) / (2 * Lanes) {
+				dst[p*Lanes+j] = joinInt16(round(x[2*p*Lanes+j]), round(x[(2*p+1)*Lanes+j]))
+			}
+		}
+	}
 }
 
 func transposeGo(dst, src []float32, ldd, lds, n int) {

@@ -11,9 +11,10 @@ func (g *gen) network() {
 		g.install(name, g.elementwise(name, params, g.heavy, stores...))
 	}
 
-	y, slope := g.silu(load("x"))
-	kernel("silu", "dst, x []float32", store("dst", y))
-	kernel("siluSlope", "dst, slope, x []float32", store("dst", y), store("slope", slope))
+	const inFlight = 4 // of SiLU, which is one long chain
+	y, slope := g.silu("x")
+	g.install("silu", g.elementwise("silu", "dst, x []float32", inFlight, store("dst", y)))
+	g.install("siluSlope", g.elementwise("siluSlope", "dst, slope, x []float32", inFlight, store("dst", y), store("slope", slope)))
 
 	kernel("normal", "dst []float32, id []uint32, key0, key1 uint32", store("dst", normal(load("id"))))
 
@@ -27,8 +28,12 @@ func (g *gen) network() {
 }
 
 // silu returns x·s and its derivative s + x·s·(1-s), where s is the sigmoid.
-func (g *gen) silu(x *value) (y, slope *value) {
+func (g *gen) silu(slice string) (y, slope *value) {
+	x := load(slice)
 	e := g.roughExpNeg(x)
+	if len(g.vectors) <= 16 {
+		x = reload(slice)
+	}
 	d := add(e, num(1))
 	y = g.roughDiv(x, d)
 	// 1-s is e·s, which does not cancel. The bound keeps it from being ∞·0.
@@ -36,8 +41,8 @@ func (g *gen) silu(x *value) (y, slope *value) {
 }
 
 func (g *gen) siluPack() {
-	lo, _ := g.silu(load("lo"))
-	hi, _ := g.silu(load("hi"))
+	lo, _ := g.silu("lo")
+	hi, _ := g.silu("hi")
 	round := func(x *value) *value {
 		tie := and(shiftRight(x, 16), word(1))
 		return ifEqual(x, x, addInt(addInt(x, word(0x7fff)), tie), word(0x7fc00000))

@@ -2,9 +2,9 @@ package main
 
 import "math"
 
-// polynomial approximates f(x) between lo and hi by interpolating at the
-// Chebyshev nodes, which comes close to the best polynomial of that degree.
-func polynomial(x *value, degree int, lo, hi float64, f func(float64) float64) *value {
+// interpolate returns the coefficients of a polynomial that meets f at the Chebyshev
+// nodes between lo and hi, which comes close to the best one of that degree.
+func interpolate(degree int, lo, hi float64, f func(float64) float64) []float64 {
 	nodes, c := make([]float64, degree+1), make([]float64, degree+1)
 	for i := range nodes {
 		nodes[i] = (lo+hi)/2 + (hi-lo)/2*math.Cos(math.Pi*(float64(i)+0.5)/float64(degree+1))
@@ -21,6 +21,12 @@ func polynomial(x *value, degree int, lo, hi float64, f func(float64) float64) *
 			c[i] -= nodes[k] * c[i+1]
 		}
 	}
+	return c
+}
+
+// polynomial approximates f(x) between lo and hi.
+func polynomial(x *value, degree int, lo, hi float64, f func(float64) float64) *value {
+	c := interpolate(degree, lo, hi, f)
 	sum := num(c[degree])
 	for i := degree - 1; i >= 0; i-- {
 		sum = fma(sum, x, num(c[i]))

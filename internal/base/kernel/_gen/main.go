@@ -36,6 +36,9 @@ func everything(g *gen) {
 	g.network()
 	g.siluPack()
 	g.formulas()
+	if g.has("mulPairs") {
+		g.int16()
+	}
 }
 
 // generate writes an assembly file, and a Go file that declares its functions

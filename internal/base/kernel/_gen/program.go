@@ -15,6 +15,7 @@ type value struct {
 	args   []*value
 	name   string // of the argument that is read or written
 	number uint32 // a constant, or the length of a shift
+	late   bool   // it is found just before its use
 }
 
 func op(name string, args ...*value) *value { return &value{op: name, args: args} }
@@ -23,6 +24,9 @@ func word(bits uint32) *value  { return &value{op: "constant", number: bits} }
 func num(x float64) *value     { return word(math.Float32bits(float32(x))) }
 func param(name string) *value { return &value{op: "broadcast", name: name} }
 func load(slice string) *value { return &value{op: "load", name: slice} }
+
+// reload reads a slice again, which saves a register in between.
+func reload(slice string) *value { return &value{op: "load", name: slice, late: true} }
 
 func store(slice string, x *value) *value { return &value{op: "store", name: slice, args: []*value{x}} }
 
@@ -77,9 +81,9 @@ func schedule(stores []*value) []*value {
 		if slices.Contains(order, v) {
 			return
 		}
-		for _, uniform := range []bool{false, true} {
+		for _, late := range []bool{false, true} {
 			for _, a := range v.args {
-				if a.uniform() == uniform {
+				if (a.uniform() || a.late) == late {
 					visit(a)
 				}
 			}

@@ -105,6 +105,13 @@ func avx2() *isa {
 		"loadFour":  "VBROADCASTF128 {1}, {0}",
 		"mergeFour": "VINSERTF128 ${2}, {1}, {0}, {0}",
 		"returnSum": sumY0,
+
+		"countDownBy": "SUBQ {1}, {0}; JNE {2}",
+		"leaveAtZero": "DECQ {0}; JEQ {1}",
+		"minFrom":     "VMINPS {2}, {1}, {0}",
+		"maxFrom":     "VMAXPS {1}, {0}, {0}",
+		"mulPairs":    "VPMADDWD {2}, {1}, {0}",
+		"joinHalves":  "VPSLLD $16, {1}, {1}; VPBLENDW $0xaa, {1}, {0}, {0}",
 	})
 	isa.tiles = []tile{{2, []int{6, 4, 1}}}
 	isa.light, isa.heavy = 1, 2

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// These are explained beside their namesakes in the kernel package.
+const (
+	int16Height = 4
+	int16Unroll = 4
+	int16Bits   = 13
+)
+
+// int16 emits the kernels on 16-bit integers, for half a cache line of rows and for a whole one.
+func (g *gen) int16() {
+	install := func(field, params string, body func(vectors int)) {
+		name := func(columns int) string {
+			return g.function(fmt.Sprint(field, "By", columns), params, "", func() { body(columns / g.width) })
+		}
+		g.install(field+"[0]", name(lanes/2))
+		g.install(field+"[1]", name(lanes))
+	}
+	install("matMulInt16", "c []float32, a, b []uint32, unit []float32, ldc, m, pairs int", g.panelInt16)
+	install("siluInt16", "dst []uint32, unit, x []float32", g.siluInt16)
+}
+
+// panelInt16 is panel for pairs of integers. Their products are added by a
+// second instruction, which goes fastest a row behind the first, in an unrolled loop.
+func (g *gen) panelInt16(vectors int) {
+	c, a, b, unit, ldc, m := g.arg("c_base"), g.arg("a_base"), g.scalar(), g.arg("unit_base"), g.stride("ldc"), g.arg("m")
+	p := g.scalar()
+	bRow, aCell, sums := g.vectors[:vectors], g.vectors[2], g.vectors[8:][:int16Height*vectors]
+	products := func(row int) []string { return g.vectors[4+row%2*2:][:vectors] }
+	addRow := func(row int) {
+		for j, product := range products(row) {
+			g.emit("addInt", sums[row*vectors+j], sums[row*vectors+j], product)
+		}
+	}
+	word := func(i int) string { return fmt.Sprintf("%d(%s)", 4*i, a) }
+
+	g.label("rows")
+	for _, sum := range slices.Concat(sums, products(int16Height-1)) {
+		g.emit("zero", sum)
+	}
+	g.emit("set", b, g.frame["b_base"])
+	g.emit("set", p, g.frame["pairs"])
+	g.emit("alignLoop")
+	g.label("sum")
+	for pair := range int16Unroll {
+		for j, v := range bRow {
+			g.emit("load", v, g.at(b, pair*lanes/g.width+j))
+		}
+		for i := range int16Height {
+			g.emit("broadcast", aCell, word(pair*int16Height+i))
+			for j, v := range bRow {
+				g.emit("mulPairs", products(i)[j], aCell, v)
+			}
+			addRow((i + int16Height - 1) % int16Height)
+		}
+	}
+	g.emit("increase", a, imm(4*int16Unroll*int16Height))
+	g.emit("increase", b, imm(4*int16Unroll*lanes))
+	g.emit("countDownBy", p, imm(int16Unroll), "sum")
+	addRow(int16Height - 1)
+
+	scale, bias := aCell, g.vectors[3]
+	for j, v := range bRow {
+		g.emit("load", v, g.at(unit, j))
+	}
+	for i := range int16Height {
+		g.emit("broadcast", scale, word(2*i))
+		g.emit("broadcast", bias, word(2*i+1))
+		for j, v := range bRow {
+			sum := sums[i*vectors+j]
+			g.emit("toFloat", sum, sum)
+			g.emit("mul", sum, sum, v)
+			g.emit("horner", sum, scale, bias)
+			g.emit("store", g.at(c, j), sum)
+		}
+		g.emit("increase", c, ldc)
+		if i == int16Height-1 {
+			g.emit("increase", a, imm(8*int16Height))
+			g.emit("countDown", m, "rows")
+		} else {
+			g.emit("leaveAtZero", m, "done")
+		}
+	}
+	g.label("done")
+}
+
+// siluInt16 finds each column's unit, and then rounds SiLU to it. It takes
+// exp(-x) as a cubic to the power of 16, which needs no range reduction, and
+// follows four lines at once, since each is a long chain of multiplications.
+func (g *gen) siluInt16(vectors int) {
+	const lines = 4
+	dst, unit, x, n := g.arg("dst_base"), g.arg("unit_base"), g.arg("x_base"), g.arg("x_len")
+	chains, temps := g.vectors[:lines*vectors], g.vectors[8:12]
+	rounders, k := g.vectors[12:][:vectors], g.vectors[14:]
+	constant := func(dst string, v float64) { g.constant(g, dst, math.Float32bits(float32(v))) }
+	address := func(chain int) string { return g.at(x, chain/vectors*lanes/g.width+chain%vectors) }
+
+	for _, top := range chains {
+		constant(top, 0.25) // SiLU is never below -0.28
+	}
+	g.while("greatest", n, lines*lanes, func() {
+		for i, top := range chains {
+			g.emit("maxFrom", top, address(i))
+		}
+		g.emit("increase", x, imm(4*lines*lanes))
+	})
+	for j, top := range chains[:vectors] {
+		for line := 1; line < lines; line++ {
+			g.emit("max", top, top, chains[line*vectors+j])
+		}
+		g.constant(g, k[0], 0x7f800000)
+		g.emit("and", top, top, k[0])
+		constant(k[0], 2.0/(1<<int16Bits))
+		g.emit("mul", top, top, k[0])
+		g.emit("store", g.at(unit, j), top)
+		constant(k[0], rounder)
+		g.emit("mul", rounders[j], top, k[0])
+	}
+
+	cubic := interpolate(3, -4.2, 4.9, func(x float64) float64 { return math.Exp(-x / 16) })
+	g.emit("set", x, g.frame["x_base"])
+	g.emit("set", n, g.frame["x_len"])
+	g.while("round", n, lines*lanes, func() {
+		for first := 0; first < len(chains); first += len(temps) {
+			some := chains[first:][:len(temps)]
+			constant(k[0], 20) // short of the cubic's root
+			for i := range some {
+				g.emit("minFrom", temps[i], k[0], address(first+i))
+			}
+			for _, y := range some {
+				constant(y, cubic[3])
+			}
+			for degree := 2; degree >= 0; degree-- {
+				constant(k[1], cubic[degree])
+				for i, y := range some {
+					g.emit("horner", y, temps[i], k[1])
+				}
+			}
+		}
+		for range 3 {
+			for _, y := range chains {
+				g.emit("mul", y, y, y)
+			}
+		}
+		constant(k[0], 1)
+		for _, y := range chains {
+			g.emit("horner", y, y, k[0])
+		}
+		for i, y := range chains {
+			g.emit("load", k[1], address(i))
+			g.emit("div", y, k[1], y)
+		}
+		for i, y := range chains {
+			g.emit("add", y, y, rounders[i%vectors])
+		}
+		for pair := range lines / 2 {
+			for j := range vectors {
+				low, high := chains[2*pair*vectors+j], chains[(2*pair+1)*vectors+j]
+				g.emit("joinHalves", low, high)
+				g.emit("store", g.at(dst, pair*lanes/g.width+j), low)
+			}
+		}
+		g.emit("increase", x, imm(4*lines*lanes))
+		g.emit("increase", dst, imm(2*lines*lanes))
+	})
+}
