@@ -8,8 +8,8 @@ import (
 
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/model/nn"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -99,8 +99,8 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 	if len(o.Simulators) > 0 {
 		a.learner.model = newSimulators(p, o.Simulators, a.controller.functions)
 	}
-	if p.Planner.Precision == "bf16" && !kernel.HasBF16() {
-		a.journal.warn("this processor has no AVX512-BF16, so planning uses float32")
+	if why := nn.Precision(p.Planner.Precision).Lacking(); why != "" {
+		a.journal.warn(why + ", so planning uses float32")
 	}
 	if !simulates(p) {
 		for _, text := range a.controller.fallback.Weaknesses() {

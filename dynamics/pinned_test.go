@@ -76,7 +76,7 @@ func heads(m *ensemble.Model, row dynamics.Row) (reward, ending []float64) {
 	if !m.Training().Reward {
 		return nil, nil
 	}
-	r := m.NewRollout(1, false)
+	r := m.NewRollout(1)
 	for member := range m.Members() {
 		r.Start([]int{member}, kernel.Lanes, ensemble.Window{State: row.State, Input: row.Action}, nil)
 		r.Step([]formula.Vec{{Offset: row.Action[0]}}, nil)

@@ -240,6 +240,6 @@ func (p *Problem) options() []option {
 		{"model.noise", &p.Model.Noise, "gaussian", []string{"gaussian", "none"}},
 		{"planner.kind", &p.Planner.Kind, "auto", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
 		{"planner.value", &p.Planner.Value, "auto", []string{"auto", "none", "lqr"}},
-		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16"}},
+		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16", "int16", "fastest"}},
 	}
 }

@@ -34,7 +34,7 @@ type standIn struct {
 }
 
 func newStandIn(p *problem.Problem, member *ensemble.Model, s *script) *standIn {
-	return &standIn{problem: p, model: member, script: s, probe: member.NewProbe(), heads: member.NewRollout(1, false)}
+	return &standIn{problem: p, model: member, script: s, probe: member.NewProbe(), heads: member.NewRollout(1)}
 }
 
 // Past gives the agent the rows before the start.

@@ -20,6 +20,7 @@ import (
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/model/nn"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -151,8 +152,8 @@ func (w *Workload) Plan(ctx context.Context) (Timing, error) {
 	for i := range p.Actions {
 		p.Actions[i].Fallback, p.Actions[i].Safe = "", nil
 	}
-	if w.Logger != nil && p.Planner.Precision == "bf16" && !kernel.HasBF16() {
-		w.Logger.Warn("this processor has no AVX512-BF16, so float32 is timed")
+	if why := nn.Precision(p.Planner.Precision).Lacking(); why != "" && w.Logger != nil {
+		w.Logger.Warn(why + ", so float32 is timed")
 	}
 	quiet := slog.New(slog.DiscardHandler) // there is no plant for the agent's warnings to be about
 	agent, err := wary.New(&p, wary.Options{Model: (*dynamics.Model)(m), Workers: w.Workers, Seed: w.Seed, Logger: quiet})

@@ -291,7 +291,7 @@ var busy = []string{
 func TestDecisionAllocatesNothing(t *testing.T) {
 	m := learned(t, 1)
 	each(t, planners, func(t *testing.T, kind string) {
-		for _, precision := range []string{"float32", "bf16"} {
+		for _, precision := range []string{"float32", "fastest"} {
 			r := rigFor(t, complete(t, basic, append(busy, kind, "planner.precision="+precision)...), nil, 2).using(m)
 			if n := testing.AllocsPerRun(10, func() {
 				if _, err := r.Plan(t.Context(), &r.in); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 // Equations advance a state x in place, under the actions and disturbances.
@@ -35,7 +36,7 @@ func Simulated(scale []float64, inputs int, members ...Simulator) Model {
 	states := len(scale)
 	return Model{
 		Members: len(members), Blocks: 1, Scale: scale,
-		NewRollout: func(bool) Rollout {
+		NewRollout: func(nn.Precision) Rollout {
 			const rows = ensemble.MaxRows
 			return &exact{
 				members: members, sheet: newSheet(rows, states, inputs),
@@ -73,13 +74,13 @@ type exact struct {
 	sheet
 	members     []Simulator
 	step        Simulator
-	rows        int
+	rows, used  int
 	now, before []float32 // [state][row], less the origin
 	origin      []float64
 }
 
 func (e *exact) Start(members []int, rows int, past ensemble.Window, _ []float64) {
-	e.step, e.rows = e.members[members[0]], rows
+	e.step, e.rows, e.used = e.members[members[0]], nn.Pad(rows), rows
 	copy(e.origin, past.State[len(past.State)-len(e.origin):])
 	for _, x := range e.x[:rows] {
 		copy(x, e.origin)
@@ -89,13 +90,13 @@ func (e *exact) Start(members []int, rows int, past ensemble.Window, _ []float64
 
 func (e *exact) Step(input []formula.Vec, _ []float32) {
 	e.now, e.before = e.before, e.now
-	for row, values := range e.input[:e.rows] {
+	for row, values := range e.input[:e.used] {
 		for i, v := range input {
 			values[i] = at(v, row)
 		}
 	}
-	e.advance(e.step, e.rows)
-	for row, x := range e.x[:e.rows] {
+	e.advance(e.step, e.used)
+	for row, x := range e.x[:e.used] {
 		for s, origin := range e.origin {
 			e.now[s*e.rows+row] = float32(x[s] - origin)
 		}

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 // A Model is the dynamics that plans are scored on.
@@ -12,7 +13,7 @@ type Model struct {
 	Noisy   bool      // particles sample its noise
 	Blocks  int       // the most particles that a Rollout carries side by side
 
-	NewRollout func(bf16 bool) Rollout
+	NewRollout func(nn.Precision) Rollout
 	NewMarkov  func() Markov
 
 	fitted *ensemble.Model // nil for known equations
@@ -51,7 +52,7 @@ type Markov interface {
 func Learned(m *ensemble.Model) Model {
 	model := Model{
 		Members: m.Members(), Noisy: m.Gaussian(), Blocks: m.Blocks(), fitted: m,
-		NewRollout: func(bf16 bool) Rollout { return m.NewRollout(m.Blocks(), bf16) },
+		NewRollout: func(p nn.Precision) Rollout { return m.NewRollout(m.Blocks()).In(p) },
 		NewMarkov:  func() Markov { return m.NewMarkov() },
 	}
 	for s := range m.Problem().States {

@@ -11,6 +11,7 @@ import (
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/model/nn"
 	"github.com/wary/wary/problem"
 )
 
@@ -94,7 +95,7 @@ func (j jittery) Step(input []formula.Vec, noise []float32) {
 
 func noisy(m Model) Model {
 	quiet := m.NewRollout
-	m.Noisy, m.NewRollout = true, func(bool) Rollout { return jittery{quiet(false)} }
+	m.Noisy, m.NewRollout = true, func(p nn.Precision) Rollout { return jittery{quiet(p)} }
 	return m
 }
 

@@ -5,6 +5,7 @@ import (
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 // A tile is one worker's space for a few particles of a few dozen candidates,
@@ -42,7 +43,7 @@ func newTile(s *scorer) *tile {
 		return f.NewBatch(n, beside...)
 	}
 	t := &tile{
-		scorer: s, objective: o, precise: s.model.NewRollout(false), members: make([]int, s.model.Blocks),
+		scorer: s, objective: o, precise: s.model.NewRollout(nn.Float32), members: make([]int, s.model.Blocks),
 		vars: pool.Private[formula.Vec](o.Len()), scalar: pool.Private[float64](o.Len()),
 		values: [2][]float32{kernel.Make(len(o.Actions) * n), kernel.Make(len(o.Actions) * n)},
 		total:  kernel.Make(n), alive: kernel.Make(n), term: kernel.Make(n), excess: kernel.Make(n), stray: kernel.Make(n), beyond: kernel.Make(n),
@@ -50,8 +51,9 @@ func newTile(s *scorer) *tile {
 	if s.size <= largestState {
 		t.deviation, t.product = kernel.Make(s.size*n), kernel.Make(s.size*n)
 	}
-	if t.fast = t.precise; s.settings.Precision == "bf16" {
-		t.fast = s.model.NewRollout(true)
+	t.fast = t.precise
+	if precision := nn.Precision(s.settings.Precision).Resolve(); precision != nn.Float32 {
+		t.fast = s.model.NewRollout(precision)
 	}
 	t.reward = batch(o.reward)
 	t.done, t.terminal = t.newEvaluator(o.done, n), t.newEvaluator(o.terminal, n)
@@ -119,7 +121,7 @@ func (t *tile) begin(batch *candidates, particles span, copies int, candidates s
 		clear(*x)
 	}
 	kernel.Map(kernel.Copy, t.alive, kernel.Arg{Offset: 1})
-	t.rollout.Start(t.members, t.width, t.scorer.in.Past, t.scorer.in.Offset)
+	t.rollout.Start(t.members, min(t.width, batch.count-t.from), t.scorer.in.Past, t.scorer.in.Offset)
 	t.disperse()
 	for _, l := range t.objective.Limits { // or else going further past it would cost no more
 		t.rollout.Unfence(l.State, l.Sign)

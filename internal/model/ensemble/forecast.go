@@ -56,7 +56,7 @@ func (m *Model) forecast(p *pool.Pool, d *series.Data, starts []start, steps, pa
 	rollouts := make([]*Rollout, p.Workers())
 	p.Do((len(starts)+each-1)/each, pool.Func(func(worker, task int) {
 		if rollouts[worker] == nil {
-			rollouts[worker] = m.NewRollout(1, false)
+			rollouts[worker] = m.NewRollout(1)
 		}
 		from, to := task*each, min((task+1)*each, len(starts))
 		for i, at := range starts[from:to] {
@@ -164,7 +164,7 @@ func (m *Model) summarise(f *Forecast) {
 
 // oneStepErrors returns the errors of the members' mean, in normalised changes, [start][state].
 func (m *Model) oneStepErrors(d *series.Data, starts []start) []float64 {
-	errors, r := make([]float64, 0, len(starts)*m.states), m.NewRollout(1, false)
+	errors, r := make([]float64, 0, len(starts)*m.states), m.NewRollout(1)
 	for some := range slices.Chunk(starts, MaxRows) {
 		r.begin(nn.Pad(len(some)), 0)
 		r.gather(d, some)

@@ -35,7 +35,7 @@ func (m *Model) NewMarkov() *Markov {
 	own, shared := m.markovSize()
 	n := own + shared
 	k := &Markov{
-		r: m.NewRollout(1, false), tape: nn.NewTape(m.members[0], kernel.Lanes), position: make([]int, m.width()),
+		r: m.NewRollout(1), tape: nn.NewTape(m.members[0], kernel.Lanes), position: make([]int, m.width()),
 		slopes: make([]float64, m.states*(n+m.inputs)), row: make([]float64, n+m.inputs), dmoved: kernel.Make(m.states * kernel.Lanes),
 	}
 	k.r.pass = nn.NewPass(m.members[0], kernel.Lanes, true)

@@ -20,7 +20,7 @@ type Paths struct {
 // stops at a state whose equation gives no number, and names that.
 func (k *Markov) Follow(member int, p Paths, rows, steps int) (undefined string) {
 	if k.many == nil {
-		k.many = k.r.NewRollout(1, false)
+		k.many = k.r.NewRollout(1)
 	}
 	for first := 0; first < rows && undefined == ""; first += MaxRows {
 		undefined = k.follow(member, &p, first, min(rows-first, MaxRows), steps)

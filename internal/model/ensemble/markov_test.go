@@ -8,6 +8,7 @@ import (
 	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/input/formula"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 func TestMarkovJacobian(t *testing.T) {
@@ -44,8 +45,8 @@ func TestEveryPathAgrees(t *testing.T) {
 	d := spin(1, 1, 80)
 	eachKind(t, d, func(t *testing.T, m *Model, memory Memory) {
 		forecast := m.Forecast(pool.New(1), d, []Row{{0, from}}, steps)[0].Members[1]
-		for _, bf16 := range []bool{false, true} {
-			r, k, w := m.NewRollout(1, bf16), m.NewMarkov(), upTo(d, from)
+		for _, precision := range []nn.Precision{nn.Float32, nn.BF16, nn.Int16} {
+			r, k, w := m.NewRollout(1).In(precision), m.NewMarkov(), upTo(d, from)
 			own, shared := k.Size()
 			x := make([]float64, own+shared)
 			k.Load(x, w)

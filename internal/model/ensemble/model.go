@@ -43,8 +43,7 @@ type Model struct {
 	traced  trace        // while it trains
 	data    *series.Data // the training rows or, from a file, a sample of them
 	sketch  []uint64     // fingerprints of the training rows, from a file
-	packing sync.Once
-	packed  []*nn.Net
+	rounded sync.Map     // the members, by nn.Precision
 }
 
 // MaxValue is the greatest magnitude of a value in the user's units. Beyond it

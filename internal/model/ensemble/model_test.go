@@ -75,7 +75,7 @@ func TestNewNormaliserKeepsPredictions(t *testing.T) {
 	m.measure(other)
 	m.inherit(old)
 	reward := func(m *Model, w Window) float64 {
-		r := m.NewRollout(1, false)
+		r := m.NewRollout(1)
 		r.Start([]int{1}, kernel.Lanes, w, nil)
 		r.Step([]formula.Vec{{Offset: 0.3}, {Offset: -1}}, nil)
 		return first(r.Reward())
@@ -109,7 +109,7 @@ func TestADivergingMemberIsFencedIn(t *testing.T) {
 	for limit, set := range map[float64]string{2: "state.omega.range=[-2,2]", 20: "state.omega.range=default"} {
 		m := refit(t, rotor(t, set, "learn.updates=1"), d, nil, Options{})
 		m.members[0].Last().Row(0)[1] = 1e6
-		r := m.NewRollout(1, false)
+		r := m.NewRollout(1)
 		r.Start([]int{0}, kernel.Lanes, upTo(d, 0), nil)
 		for range 50 {
 			r.Step(make([]formula.Vec, 2), nil)

@@ -29,7 +29,7 @@ func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 	rollouts := make([]*Rollout, p.Workers())
 	p.Do((rows+MaxRows-1)/MaxRows, pool.Func(func(worker, task int) {
 		if rollouts[worker] == nil {
-			rollouts[worker] = m.NewRollout(1, false)
+			rollouts[worker] = m.NewRollout(1)
 		}
 		r, from := rollouts[worker], task*MaxRows
 		some := starts[from:min(from+MaxRows, len(starts))]

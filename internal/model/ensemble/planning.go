@@ -45,7 +45,7 @@ func (r *Rollout) Confine(state int) {
 func (m *Model) RewardSeen() (low, high, standardError float64) {
 	const checked = 256
 	d := m.Sample()
-	r, every := m.NewRollout(1, false), d.Len()/checked+1
+	r, every := m.NewRollout(1), d.Len()/checked+1
 	var seen, miss moments
 	for _, e := range d.Episodes {
 		for t, reward := range e.Reward {

@@ -14,7 +14,7 @@ type Probe struct {
 
 // NewProbe returns a probe.
 func (m *Model) NewProbe() *Probe {
-	r := m.NewRollout(1, false)
+	r := m.NewRollout(1)
 	return &Probe{
 		r:       r,
 		changes: make([]float32, len(m.members)*m.states), misses: kernel.Make(m.states * kernel.Lanes),

@@ -23,8 +23,9 @@ type Rollout struct {
 	vectors vectors
 	apart   bool // the rows set out from different places
 	pass    *nn.Pass
-	nets    []*nn.Net // the members, perhaps in bfloat16
+	nets    []*nn.Net // the members, perhaps rounded
 	blocks  []int     // the member of each
+	used    int       // rows of each block; the rest pad it to whole vectors
 
 	rings [][]float32 // [input]: a ring of lines, one for each step of its delay
 	steps int         // since Start
@@ -46,9 +47,8 @@ func (m *Model) Blocks() int {
 	return min(max(cache/(4*len(m.members[0].W)), 1), 8)
 }
 
-// NewRollout returns a rollout for up to so many blocks, in bfloat16 if asked
-// and the processor has it.
-func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
+// NewRollout returns a rollout in float32, for up to so many blocks.
+func (m *Model) NewRollout(blocks int) *Rollout {
 	lines := func(n int) []float32 { return kernel.Make(n * blocks * MaxRows) }
 	r := &Rollout{
 		batch: m.newBatch(blocks * MaxRows), vectors: m.newVectors(blocks * MaxRows),
@@ -61,19 +61,26 @@ func (m *Model) NewRollout(blocks int, bf16 bool) *Rollout {
 	for _, delay := range m.memory.Delays {
 		r.rings = append(r.rings, lines(delay))
 	}
-	if bf16 && kernel.HasBF16() {
-		m.packing.Do(func() {
-			for _, net := range m.members {
-				m.packed = append(m.packed, nn.Pack(net))
-			}
-		})
-		r.nets = m.packed
+	return r
+}
+
+// In returns r, which from now on runs the networks in a precision.
+func (r *Rollout) In(p nn.Precision) *Rollout {
+	nets, ok := r.rounded.Load(p)
+	if !ok {
+		var rounded []*nn.Net
+		for _, net := range r.members {
+			rounded = append(rounded, nn.Round(net, p))
+		}
+		nets, _ = r.rounded.LoadOrStore(p, rounded)
 	}
+	r.nets = nets.([]*nn.Net)
 	return r
 }
 
 // Start gives each of the members a block of so many rows, and puts every row
-// at the last state of w. An offset, if any, is added to each state at each step.
+// at the last state of w. Blocks are padded to whole vectors, with rows that
+// mean nothing. An offset, if any, is added to each state at each step.
 func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 	last := len(w.State)/r.states - 1
 	r.begin(rows, members...)
@@ -100,7 +107,7 @@ func (r *Rollout) Start(members []int, rows int, w Window, offset []float64) {
 	}
 	clear(r.inBlock[:len(members)*r.rows])
 	for block := range members {
-		kernel.Map(kernel.Copy, r.line(r.inBlock, block)[block*rows:][:rows], kernel.Arg{Offset: 1})
+		kernel.Map(kernel.Copy, r.line(r.inBlock, block)[block*nn.Pad(rows):][:nn.Pad(rows)], kernel.Arg{Offset: 1})
 	}
 }
 
@@ -112,8 +119,7 @@ func (r *Rollout) waiting(input, age int) []float32 {
 
 // begin readies the rollout for rows that the caller loads, and then fences.
 func (r *Rollout) begin(rows int, members ...int) {
-	r.blocks, r.rows = append(r.blocks[:0], members...), len(members)*rows
-	r.pass.Resize(rows)
+	r.blocks, r.used, r.rows = append(r.blocks[:0], members...), rows, len(members)*nn.Pad(rows)
 	r.x, r.z, r.before = r.x[:r.width()*r.rows], r.z[:r.states*r.rows], r.before[:r.states*r.rows]
 	copy(r.origin, r.norm.center)
 	clear(r.offset)
@@ -218,7 +224,7 @@ func (r *Rollout) transition() []float32 {
 		r.encode()
 		for block, member := range r.blocks {
 			first := block * r.rows / len(r.blocks)
-			r.pass.Apply(r.nets[member], r.out[first:], r.x[first:], r.rows)
+			r.pass.Apply(r.nets[member], r.out[first:], r.x[first:], r.rows, r.used)
 		}
 	}
 	r.addKnown(r.out)

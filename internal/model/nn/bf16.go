@@ -8,15 +8,11 @@ import (
 
 func half(width int) int { return (width + 1) / 2 }
 
-// Pack returns a view of a finished network, for passes that do not record. It
-// keeps the weights between hidden layers as pairs of bfloat16. Unit i pairs
-// with unit i+half, so packing is elementwise. The first and last layers, and
-// every sum, stay in float32.
-func Pack(n *Net) *Net {
-	if len(n.Layers) < 3 {
-		return n
-	}
-	p := &Net{Layers: n.Layers, W: n.W, packed: make([][]float32, len(n.Layers))}
+// roundBF16 rounds the weights between hidden layers to pairs of bfloat16. Unit
+// i pairs with unit i+half, so packing is elementwise. The first and last layers,
+// and every sum, stay in float32.
+func roundBF16(n *Net) [][]float32 {
+	weights := make([][]float32, len(n.Layers))
 	for i := 1; i < len(n.Layers)-1; i++ {
 		l := &n.Layers[i]
 		h := half(l.In)
@@ -33,12 +29,12 @@ func Pack(n *Net) *Net {
 				w[r*l.stride+o] = kernel.PackBF16(l.Row(r)[o], partner)
 			}
 		}
-		p.packed[i] = w
+		weights[i] = w
 	}
-	return p
+	return weights
 }
 
-func (p *Pass) activatePacked(n *Net) {
+func (p *Pass) activateBF16(n *Net) {
 	rows, last := p.rows, len(n.Layers)-1
 	p.affine(p.sums, rows, &n.Layers[0], p.x[0])
 	x, y := p.x[1], p.sums
@@ -51,7 +47,7 @@ func (p *Pass) activatePacked(n *Net) {
 		if i == last-1 {
 			y = p.hidden(i)
 		}
-		kernel.MatMulBF16(y, rows, n.packed[i], 1, l.stride, x, rows, l.Out, 1+half(l.In), rows)
+		kernel.MatMulBF16(y, rows, n.bf16[i], 1, l.stride, x, rows, l.Out, 1+half(l.In), rows)
 	}
 	fill(x[:rows], 1)
 	kernel.SiLU(y, y)

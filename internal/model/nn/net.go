@@ -19,7 +19,9 @@ type Net struct {
 	Layers []Layer
 	W      []float32 // every layer's weights, end to end
 
-	packed [][]float32 // [layer][1+half][stride]; nil unless from Pack
+	// One of these is set in a view from Round.
+	bf16  [][]float32            // [layer][1+half][stride]
+	int16 []*kernel.Int16Weights // [hidden layer]
 }
 
 // A Layer is a view of some of a Net's weights.

@@ -141,14 +141,51 @@ func TestGradients(t *testing.T) {
 	})
 }
 
-func TestBF16IsCloseToFloat32(t *testing.T) {
+func TestRoundedNetworksAreCloseToFloat32(t *testing.T) {
 	eachNet(t, func(t *testing.T, n *Net, x []float32) {
-		p, packed := NewPass(n, rows, false), Pack(n)
-		copy(p.Input(), x)
-		for range 2 {
-			agree(t, p.Forward(packed), reference(n, x), 0.02)
+		p, y := NewPass(n, rows, false), make([]float32, outputs*rows)
+		for _, c := range []struct {
+			Precision
+			tolerance float64
+		}{{BF16, 0.02}, {Int16, 1e-3}, {BF16, 0.02}, {Float32, tolerance()}} { // one pass serves all
+			p.Apply(Round(n, c.Precision), y, x, rows, rows)
+			agree(t, y, reference(n, x), c.tolerance)
 		}
-		agree(t, p.Forward(n), reference(n, x), tolerance())
+	})
+}
+
+func TestInt16KeepsItsAccuracyFarFromTheData(t *testing.T) {
+	eachNet(t, func(t *testing.T, n *Net, x []float32) {
+		const far, spoiled = 1e12, 3
+		for i := range x {
+			x[i] *= far
+		}
+		p, y, want := NewPass(n, rows, false), make([]float32, outputs*rows), reference(n, x)
+		x[spoiled] = float32(math.NaN())
+		p.Apply(Round(n, Int16), y, x, rows, rows)
+		for i, v := range y {
+			if (i%rows == spoiled) != (v != v) || math.Abs(float64(v)-want[i]) > 1e-3*far {
+				t.Fatalf("output %d of row %d is %g, want %g", i/rows, i%rows, v, want[i])
+			}
+		}
+	})
+}
+
+func TestARowDoesNotDependOnTheRowsBesideIt(t *testing.T) {
+	eachNet(t, func(t *testing.T, n *Net, x []float32) {
+		p, want := NewPass(n, rows, false), make([]float32, outputs*rows)
+		for _, n := range []*Net{n, Round(n, BF16), Round(n, Int16)} {
+			p.Apply(n, want, x, rows, rows)
+			for count := 1; count < rows; count++ {
+				got := make([]float32, outputs*rows)
+				p.Apply(n, got, x, rows, count)
+				for o := range outputs {
+					if !slices.Equal(got[o*rows:][:count], want[o*rows:][:count]) {
+						t.Fatalf("output %d differs in a batch of %d rows", o, count)
+					}
+				}
+			}
+		}
 	})
 }
 

@@ -11,7 +11,11 @@ type Pass struct {
 	x     [][]float32
 	slope [][]float32 // of each hidden layer's SiLU; nil unless a Tape will follow
 	out   []float32
-	sums  []float32 // a hidden layer before it is packed to bfloat16
+
+	// For a pass that does not record:
+	sums    []float32 // a hidden layer before it is rounded
+	rounded *kernel.Int16Columns
+	narrow  narrow
 }
 
 // NewPass returns space for up to maxRows rows. A pass that records can be
@@ -36,7 +40,8 @@ func NewPass(n *Net, maxRows int, record bool) *Pass {
 	}
 	p.x[last] = p.x[0]
 	if !record {
-		p.sums = kernel.Make((1 + widest) * maxRows)
+		p.sums = kernel.Make(kernel.Int16Lines(1+widest) * maxRows)
+		p.rounded, p.narrow = kernel.NewInt16Columns(widest), newNarrow(n)
 	}
 	p.Resize(maxRows)
 	return p
@@ -44,6 +49,9 @@ func NewPass(n *Net, maxRows int, record bool) *Pass {
 
 // Resize sets the number of rows, and leaves the inputs undefined.
 func (p *Pass) Resize(rows int) {
+	if rows == p.rows {
+		return
+	}
 	p.rows = rows
 	for _, x := range p.x {
 		fill(x[:rows], 1)
@@ -64,7 +72,7 @@ func (p *Pass) hidden(l int) []float32 {
 	return p.x[l+1][below*p.rows:][:p.shape[l].Out*p.rows]
 }
 
-// Forward runs the network on Input and returns its outputs, [output][row].
+// Forward runs a float32 network on Input and returns its outputs, [output][row].
 func (p *Pass) Forward(n *Net) []float32 {
 	out := p.out[:n.Last().Out*p.rows]
 	p.activate(n)
@@ -72,9 +80,23 @@ func (p *Pass) Forward(n *Net) []float32 {
 	return out
 }
 
-// Apply is Forward on a part of a wider batch, whose lines are stride apart. It
-// reads the inputs from x, and writes the outputs to y.
-func (p *Pass) Apply(n *Net, y, x []float32, stride int) {
+// Apply runs a network on any number of rows of a wider batch, whose lines are
+// stride apart. It reads the inputs from x, and writes the outputs to y. What it
+// leaves in the rest of the last vector is undefined, and so is Input.
+func (p *Pass) Apply(n *Net, y, x []float32, stride, rows int) {
+	if n.int16 != nil {
+		p.applyInt16(n, y, x, stride, rows)
+		return
+	}
+	if left := rows % kernel.Lanes; left <= kernel.Lanes/2 && p.slope == nil && n.bf16 == nil && len(n.Layers) > 1 {
+		for row := rows - left; row < rows; row += narrowRows {
+			p.narrow.apply(n, y[row:], x[row:], stride)
+		}
+		if rows -= left; rows == 0 {
+			return
+		}
+	}
+	p.Resize(Pad(rows))
 	for i := range n.Inputs() {
 		copy(p.x[0][(1+i)*p.rows:][:p.rows], x[i*stride:])
 	}
@@ -84,8 +106,8 @@ func (p *Pass) Apply(n *Net, y, x []float32, stride int) {
 
 // activate runs the hidden layers.
 func (p *Pass) activate(n *Net) {
-	if n.packed != nil {
-		p.activatePacked(n)
+	if n.bf16 != nil {
+		p.activateBF16(n)
 		return
 	}
 	for l := range len(n.Layers) - 1 {
