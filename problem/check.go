@@ -24,7 +24,7 @@ func (p *Problem) check(dir string) *fault {
 	c := &checker{Problem: p, dir: dir}
 	for _, stage := range []func(){
 		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.parameters, c.tables, c.parts,
-		c.equations, c.formulas, c.constraints, c.fallbacks, c.base, c.dither, c.storable,
+		c.equations, c.formulas, c.constraints, c.fallbacks, c.base, c.dither, c.bus, c.storable,
 	} {
 		if stage(); c.fault != nil {
 			break
@@ -65,7 +65,7 @@ func (c *checker) options() {
 			continue
 		}
 		hint := bad.Hint(*o.value, o.valid)
-		if strings.HasPrefix(o.key, "log.") { // These are too short for a near spelling to mean anything.
+		if strings.HasPrefix(o.key, "log.") || o.key == "bus.byte_order" { // These are too short for a near spelling to mean anything.
 			hint = "; choose from " + strings.Join(names(o.valid, quote), ", ")
 		}
 		c.fail(at(o.key), "unknown value %q%s", shorten(*o.value), hint)

@@ -29,6 +29,7 @@ type Problem struct {
 	Model   Model
 	Planner Planner
 	Learn   Learn
+	Bus     Bus
 }
 
 // A State is a variable that the model predicts.
@@ -53,6 +54,8 @@ type State struct {
 	Rate     string // in place of Next: its change for each second
 	Residual bool   // the networks learn what the equation misses
 	Input    *bool  // false hides it from the networks and from novelty
+
+	Tag Tag
 }
 
 // A Bound is one end of a limit or of a moving range: the named setpoint or,
@@ -82,6 +85,9 @@ type Action struct {
 	Raises      []string // states that settle higher when the action is higher
 	Lowers      []string // states that settle lower when the action is higher
 	Input       *bool    // as in [State]
+
+	Tag      Tag
+	Readback string // address of what is really applied, in Tag's scale; by default Tag's own
 }
 
 // A Constraint is a limit on several variables at once.
@@ -131,6 +137,8 @@ type Signal struct {
 	Range      []float64 // low and high: what is possible
 	StuckAfter *int      // of a disturbance, as in [State]
 	Input      *bool     // of a disturbance, as in [State]
+
+	Tag Tag
 }
 
 // A Change gives a signal its value from a step of the episode onward.

@@ -73,17 +73,17 @@ func (p *Problem) groups() []group {
 	}
 }
 
-func variableSettings(name, unit, heading, from *string, more ...setting) []setting {
-	return append([]setting{
+func variableSettings(name, unit, heading, from *string, tag *Tag, more ...setting) []setting {
+	return slices.Concat([]setting{
 		bind("name", name, text),
 		bind("unit", unit, text),
 		bind("column", heading, column),
 		bind("from", from, formulaText),
-	}, more...)
+	}, more, tag.settings())
 }
 
 func (s *State) settings() []setting {
-	return variableSettings(&s.Name, &s.Unit, &s.Column, &s.From,
+	return variableSettings(&s.Name, &s.Unit, &s.Column, &s.From, &s.Tag,
 		bind("range", &s.Range, list(number, "[0, 150]")),
 		bind("limit", &s.Limit, list(bound, "[-inf, 60]")),
 		bind("start", &s.Start, optional(number)),
@@ -98,7 +98,7 @@ func (s *State) settings() []setting {
 }
 
 func (a *Action) settings() []setting {
-	return variableSettings(&a.Name, &a.Unit, &a.Column, &a.From,
+	return variableSettings(&a.Name, &a.Unit, &a.Column, &a.From, &a.Tag,
 		setting{"range", a.readRange, a.writeRange},
 		bind("values", &a.Values, list(number, "[0, 50, 100]")),
 		bind("max_change", &a.MaxChange, positive),
@@ -108,11 +108,12 @@ func (a *Action) settings() []setting {
 		bind("raises", &a.Raises, list(text, `["T"]`)),
 		bind("lowers", &a.Lowers, list(text, `["T"]`)),
 		bind("input", &a.Input, optional(flag)),
+		bind("readback", &a.Readback, text),
 	)
 }
 
 func (s *Signal) settings() []setting {
-	return variableSettings(&s.Name, &s.Unit, &s.Column, &s.From,
+	return variableSettings(&s.Name, &s.Unit, &s.Column, &s.From, &s.Tag,
 		bind("value", &s.Value, optional(number)),
 		bind("schedule", &s.Schedule, list(change, "[[0, 40], [100, 55]]")),
 		bind("repeat", &s.Repeat, whole),
@@ -220,6 +221,7 @@ func (p *Problem) sections() []section {
 			bind("background", &p.Learn.Background, optional(flag)),
 			bind("max_rows", &p.Learn.MaxRows, count),
 		}},
+		{"bus", p.Bus.settings()},
 	}
 }
 
