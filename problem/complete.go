@@ -232,7 +232,7 @@ type option struct {
 }
 
 func (p *Problem) options() []option {
-	return []option{
+	return append(p.Bus.options(), []option{
 		{"plant.task", &p.Plant.Task, "", []string{"pendulum", "cartpole", "swingup", "heater"}},
 		{"log.time_unit", &p.Log.TimeUnit, "", []string{"s", "ms", "us", "ns", "min", "h", "d"}},
 		{"log.decimal", &p.Log.Decimal, "", []string{".", ","}},
@@ -241,5 +241,5 @@ func (p *Problem) options() []option {
 		{"planner.kind", &p.Planner.Kind, "auto", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
 		{"planner.value", &p.Planner.Value, "auto", []string{"auto", "none", "lqr"}},
 		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16", "int16", "fastest"}},
-	}
+	}...)
 }

@@ -55,7 +55,7 @@ func newDocument(name string, text []byte) (*document, error) {
 func (d *document) locate(path string) string {
 	for {
 		if override, ok := d.overrides[path]; ok {
-			return "--set " + shorten(override)
+			return "--set " + shorten(conceal(override))
 		}
 		if offset, ok := d.offsets[path]; ok {
 			return d.line(offset)
@@ -161,7 +161,7 @@ func (d *document) syntaxError(err error) error {
 	row, _ := e.Position()
 	lines := bytes.SplitN(d.text, []byte("\n"), row+1)
 	line := strings.TrimSpace(string(lines[min(row, len(lines))-1]))
-	return bad.Input("%s:%d: not valid TOML (%s) in %q; %s", d.name, row, message, shorten(line), syntaxAdvice(line, message))
+	return bad.Input("%s:%d: not valid TOML (%s) in %q; %s", d.name, row, message, shorten(conceal(line)), syntaxAdvice(line, message))
 }
 
 func syntaxAdvice(line, message string) string {

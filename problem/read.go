@@ -27,6 +27,9 @@ func Load(path string, set ...string) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.Bus.locate(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
 	if !filepath.IsAbs(p.Plant.Dir) {
 		if p.Plant.Dir, err = filepath.Abs(filepath.Join(filepath.Dir(path), p.Plant.Dir)); err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ var displaces = map[string][]string{
 // found later, when the document is read as a whole.
 func (d *document) set(override string) error {
 	fail := func(format string, args ...any) error {
-		return bad.Input("%s: "+format, append([]any{bad.Field("the setting %s", shorten(override))}, args...)...)
+		return bad.Input("%s: "+format, append([]any{bad.Field("the setting %s", shorten(conceal(override)))}, args...)...)
 	}
 	key, text, ok := strings.Cut(override, "=")
 	parts := strings.Split(strings.TrimSpace(key), ".")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/wary/wary/internal/app/bus/driver"
@@ -14,15 +15,14 @@ import (
 	"github.com/wary/wary/internal/app/bus/mqtt"
 	"github.com/wary/wary/internal/app/bus/opcua"
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
 
 const shortestPeriod = time.Millisecond
 
-type newDriver func(*driver.Config, []driver.Tag) (*driver.Driver, error)
-
-var drivers = map[string]newDriver{
+var drivers = map[string]func(*driver.Config, []driver.Tag) (*driver.Driver, error){
 	"modbus": modbus.New, "modbus+rtu": modbus.New, "mqtt": mqtt.New, "mqtts": mqtt.New, "opc.tcp": opcua.New,
 }
 
@@ -31,11 +31,13 @@ const none = -1
 
 // A Bus is a problem's variables, tied to the tags of one server.
 type Bus struct {
-	*driver.Driver
+	driver  *driver.Driver
 	problem *problem.Problem
 	config  *driver.Config
 	tags    []driver.Tag
 	signals []signal // [tag]
+
+	types atomic.Pointer[[]driver.Type] // [tag], as last known
 
 	// The tags' indices, by variable.
 	states, disturbances, setpoints, commands, applied []int
@@ -53,9 +55,7 @@ func (s signal) raw(value float64) float64 { return (value - s.offset) / s.scale
 
 // New checks all that can be checked of a completed problem's bus without a
 // connection.
-func New(p *problem.Problem) (*Bus, error) { return build(p, drivers) }
-
-func build(p *problem.Problem, drivers map[string]newDriver) (*Bus, error) {
+func New(p *problem.Problem) (*Bus, error) {
 	if p.Bus.URL == "" {
 		return nil, bad.Input(`the problem has no [bus]; add one with a url, such as "modbus://192.168.0.10:502"`)
 	}
@@ -70,10 +70,11 @@ func build(p *problem.Problem, drivers map[string]newDriver) (*Bus, error) {
 	if err := b.tie(); err != nil {
 		return nil, err
 	}
-	if b.Driver, err = drivers[config.Server.Scheme](config, b.tags); err != nil {
+	if b.driver, err = drivers[config.Server.Scheme](config, b.tags); err != nil {
 		return nil, err
 	}
-	return b, b.fits(p, b.Types)
+	b.types.Store(&b.driver.Types)
+	return b, b.Admit(p)
 }
 
 // tie lists the tags, and names every variable that lacks one.
@@ -87,6 +88,8 @@ func (b *Bus) tie() error {
 		}
 		return b.add(driver.Tag{Key: key, Address: t.Address, Use: use, Written: group == "action"}, t, unit)
 	}
+	// The counter is read first, so that it vouches for all that is read after it.
+	b.counter = b.add(driver.Tag{Key: "bus.counter", Address: p.Bus.Counter}, problem.Tag{}, "")
 	for _, s := range p.States {
 		switch {
 		case s.Measured == problem.Never:
@@ -115,7 +118,6 @@ func (b *Bus) tie() error {
 		b.setpoints = append(b.setpoints, variable("setpoint", s.Name, s.Unit, s.Tag, driver.Standing, !given))
 	}
 	b.permit = b.add(driver.Tag{Key: "bus.permit", Address: p.Bus.Permit}, problem.Tag{}, "")
-	b.counter = b.add(driver.Tag{Key: "bus.counter", Address: p.Bus.Counter}, problem.Tag{}, "")
 	b.heartbeat = b.add(driver.Tag{Key: "bus.heartbeat", Address: p.Bus.Heartbeat, Use: driver.Unread, Written: true}, problem.Tag{}, "")
 	return errors.Join(lacking...)
 }
@@ -136,21 +138,23 @@ func (b *Bus) value(tag int, r driver.Reading) (float64, error) {
 	if r.Err != nil {
 		return math.NaN(), r.Err
 	}
-	if v := b.signals[tag].value(r.Value); !math.IsNaN(v) && !math.IsInf(v, 0) {
+	if v := b.signals[tag].value(r.Value); math.Abs(v) <= ensemble.MaxValue {
 		return v, nil
 	}
 	return math.NaN(), fmt.Errorf("%w: it reads %g", driver.ErrNoValue, r.Value)
 }
 
-// needed reports whether there can be no step without a tag's reading.
-func needed(t driver.Tag) bool { return t.Use == driver.Sampled || t.Use == driver.Standing }
+// fatal reports whether a tag's failure to give a value leaves no step to take.
+func fatal(t driver.Tag, err error) bool {
+	return t.Needed() || t.Use == driver.Sparse && !errors.Is(err, driver.ErrNoValue)
+}
 
 // observation returns what some readings say, or names one that it cannot do without.
 func (b *Bus) observation(readings []driver.Reading) (plant.Observation, error) {
 	values := make([]float64, len(readings))
 	for i, t := range b.tags {
 		var err error
-		if values[i], err = b.value(i, readings[i]); err != nil && needed(t) {
+		if values[i], err = b.value(i, readings[i]); err != nil && fatal(t, err) {
 			return plant.Observation{}, fmt.Errorf("%s (%s): %w", t.Key, t.Address, err)
 		}
 	}

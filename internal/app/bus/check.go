@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/wary/wary/internal/app/bus/driver"
@@ -24,15 +25,14 @@ type Finding struct {
 // values that arrive unasked. With findings, the error is of an action that its tag
 // cannot hold.
 func (b *Bus) Check(ctx context.Context, patience time.Duration) ([]Finding, error) {
-	all := *b
-	all.tags = append([]driver.Tag(nil), b.tags...)
+	all := &Bus{config: b.config, tags: slices.Clone(b.tags), counter: b.counter}
 	for i, t := range all.tags {
 		if t.Use == driver.Unread {
 			all.tags[i].Use = driver.Optional
 		}
 	}
 	var err error
-	if all.Driver, err = drivers[b.config.Server.Scheme](b.config, all.tags); err != nil {
+	if all.driver, err = drivers[b.config.Server.Scheme](b.config, all.tags); err != nil {
 		return nil, err
 	}
 	l, err := all.connect(ctx)
@@ -41,14 +41,16 @@ func (b *Bus) Check(ctx context.Context, patience time.Duration) ([]Finding, err
 	}
 	defer l.Close()
 	if _, err := l.read(ctx, time.Now().Add(patience)); err != nil {
-		return nil, all.lost(err)
+		return nil, err
 	}
 
+	types := l.Types()
+	b.types.Store(&types)
 	findings, ranges := make([]Finding, len(b.tags)), b.ranges()
 	for i, t := range all.tags {
-		f := Finding{Key: t.Key, Tag: t.Address, Type: all.Types[i].Name, Unit: b.signals[i].unit}
+		f := Finding{Key: t.Key, Tag: t.Address, Type: types[i].Name, Unit: b.signals[i].unit}
 		if v, err := b.value(i, l.readings[i]); err != nil {
-			f.Note, f.Failure = err.Error(), needed(t) || !errors.Is(err, driver.ErrNoValue)
+			f.Note, f.Failure = err.Error(), t.Needed() || !errors.Is(err, driver.ErrNoValue)
 		} else if f.Raw, f.Value = &l.readings[i].Value, &v; ranges[i] != nil && (v < ranges[i][0] || v > ranges[i][1]) {
 			f.Note = "outside its range; check the type, the byte order and the scale"
 		} else if v != 0 && -1e-20 < v && v < 1e-20 {
@@ -56,7 +58,7 @@ func (b *Bus) Check(ctx context.Context, patience time.Duration) ([]Finding, err
 		}
 		findings[i] = f
 	}
-	return findings, all.fits(b.problem, all.Types)
+	return findings, b.Admit(b.problem)
 }
 
 // ranges returns the declared range of each tag's variable, where it has one.

@@ -9,9 +9,10 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-// fits refuses a problem with an action that its tag cannot hold. It passes over
-// the tags whose type is not known yet.
-func (b *Bus) fits(p *problem.Problem, types []driver.Type) error {
+// Admit refuses settings with an action that its tag cannot hold. It passes over
+// the tags whose type is not known yet, and may be called during [Bus.Run].
+func (b *Bus) Admit(p *problem.Problem) error {
+	types := *b.types.Load()
 	for i, tag := range b.commands {
 		a, t, s := &p.Actions[i], types[tag], b.signals[tag]
 		if t.Name == "" {

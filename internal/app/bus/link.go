@@ -21,22 +21,26 @@ type link struct {
 }
 
 func (b *Bus) connect(ctx context.Context) (*link, error) {
-	conn, err := b.Dial(ctx)
+	conn, err := b.driver.Dial(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", b.config.URL, err)
 	}
+	b.types.Store(new(conn.Types()))
 	return &link{b, conn, make([]driver.Reading, len(b.tags)), math.NaN()}, nil
 }
 
 // read takes the readings, and waits until by for them to be fresh. The first on a
 // connection must see the counter move, since a server that has just started may
 // hold anything.
-func (l *link) read(ctx context.Context, by time.Time) (time.Time, error) {
-	pause := time.Until(by) / 8
+func (l *link) read(ctx context.Context, by time.Time) (driver.Sample, error) {
+	pause := min(time.Until(by)/8, retry/2)
 	for {
 		sampled, err := l.Read(ctx, by, l.readings)
-		if err != nil || l.counter == none || l.readings[l.counter].Err != nil {
-			return sampled, err
+		if err != nil {
+			return sampled, l.lost(err)
+		}
+		if l.counter == none || l.readings[l.counter].Err != nil {
+			return sampled, nil
 		}
 		last := l.count
 		if l.count = l.readings[l.counter].Value; l.count != last && !math.IsNaN(last) {

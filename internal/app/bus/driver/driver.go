@@ -25,6 +25,9 @@ func (t Tag) Invalid(format string, args ...any) error {
 	return bad.Input("%s: %.80q: %s", t.Key, t.Address, fmt.Sprintf(format, args...))
 }
 
+// Needed reports whether there can be no step without the tag's reading.
+func (t Tag) Needed() bool { return t.Use == Sampled || t.Use == Standing }
+
 // A Use says how a tag is read.
 type Use int
 
@@ -49,18 +52,31 @@ type Value struct {
 	Raw float64
 }
 
-// A Dial opens a new connection, which knows nothing of earlier ones.
-type Dial func(ctx context.Context) (Conn, error)
+// ErrNoValue marks a reading of a tag that is right, but has no good value just now.
+var ErrNoValue = errors.New("no value")
+
+// A Sample says when some readings were taken.
+type Sample struct {
+	At    time.Time
+	Paced bool // the plant sends them once a period, so its clock should lead
+}
+
+// A Driver reaches some tags on one server.
+type Driver struct {
+	// Dial opens a new connection, which knows nothing of earlier ones.
+	Dial  func(ctx context.Context) (Conn, error)
+	Types []Type // [tag]; zero where only a connection can tell
+}
 
 // A Conn is one connection, for one goroutine. Any error from it but
 // [ErrRefused] means that it is lost.
 type Conn interface {
-	// Read fills in a reading for each tag, and returns when they were sampled.
-	// Where values arrive unasked, it waits until by for the Sampled ones.
-	Read(ctx context.Context, by time.Time, into []Reading) (time.Time, error)
+	// Read fills in a reading for each tag. Where it asks for them, it asks for the
+	// first tag first. Where they arrive unasked, it waits until by for those that are Needed.
+	Read(ctx context.Context, by time.Time, into []Reading) (Sample, error)
 	Write(ctx context.Context, values []Value) error
-	// Type returns what a tag can hold, or the zero Type if that is unknown.
-	Type(tag int) Type
+	// Types returns what each tag can hold, or the zero Type for one that holds no number.
+	Types() []Type
 	// Ping keeps an idle connection open.
 	Ping(ctx context.Context) error
 	Close()

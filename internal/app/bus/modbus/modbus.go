@@ -19,12 +19,12 @@ import (
 )
 
 // New checks the tags, and returns the way to connect.
-func New(c *driver.Config, given []driver.Tag) (driver.Dial, error) {
+func New(c *driver.Config, given []driver.Tag) (*driver.Driver, error) {
 	unit := uint8(1)
 	if c.UnitID != nil {
 		unit = uint8(*c.UnitID)
 	}
-	tags := make([]tag, len(given))
+	tags, types := make([]tag, len(given)), make([]driver.Type, len(given))
 	for i := range tags {
 		t, err := parse(given[i], unit, c.ByteOrder)
 		if err != nil {
@@ -38,10 +38,10 @@ func New(c *driver.Config, given []driver.Tag) (driver.Dial, error) {
 				return nil, t.Invalid("it overlaps %s, and wary writes one of them", other.Key)
 			}
 		}
-		tags[i] = t
+		tags[i], types[i] = t, t.kind
 	}
 	settings, blocks := settings(c), gather(tags)
-	return func(context.Context) (driver.Conn, error) {
+	return &driver.Driver{Types: types, Dial: func(context.Context) (driver.Conn, error) {
 		client, err := modbus.NewClient(settings)
 		if err == nil {
 			err = client.Open()
@@ -49,8 +49,8 @@ func New(c *driver.Config, given []driver.Tag) (driver.Dial, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &conn{client, tags, blocks}, nil
-	}, nil
+		return &conn{client, tags, types, blocks}, nil
+	}}, nil
 }
 
 func settings(c *driver.Config) *modbus.ClientConfiguration {
@@ -102,17 +102,19 @@ func gather(tags []tag) (blocks []block) {
 		}
 		blocks = append(blocks, block{t.span, []int{i}})
 	}
+	slices.SortFunc(blocks, func(a, b block) int { return cmp.Compare(slices.Min(a.tags), slices.Min(b.tags)) })
 	return blocks
 }
 
 type conn struct {
 	client *modbus.ModbusClient
 	tags   []tag
+	types  []driver.Type
 	blocks []block
 }
 
-func (c *conn) Read(_ context.Context, _ time.Time, into []driver.Reading) (time.Time, error) {
-	sampled := time.Now()
+func (c *conn) Read(_ context.Context, _ time.Time, into []driver.Reading) (driver.Sample, error) {
+	sampled := driver.Sample{At: time.Now()}
 	for _, b := range c.blocks {
 		if err := c.readBlock(b, into); err != nil {
 			return sampled, err
@@ -198,7 +200,7 @@ func isException(err error) bool {
 	}, e)
 }
 
-func (c *conn) Type(tag int) driver.Type { return c.tags[tag].kind }
+func (c *conn) Types() []driver.Type { return c.types }
 
 func (c *conn) Ping(context.Context) error {
 	if _, err := c.fetch(c.tags[0].span); !isException(err) {

@@ -15,7 +15,7 @@ import (
 var (
 	tables = []string{"holding", "input", "coil", "discrete"}
 	orders = []string{"abcd", "cdab", "badc", "dcba"}
-	types  = map[string]struct {
+	kinds  = map[string]struct {
 		driver.Type
 		words int
 	}{
@@ -98,9 +98,9 @@ func (t *tag) parseType(parts []string) error {
 		}
 		return nil
 	}
-	known, ok := types[parts[0]]
+	known, ok := kinds[parts[0]]
 	if !ok {
-		return t.Invalid("unknown type; choose from %s, or bit0 to bit15", strings.Join(slices.Sorted(maps.Keys(types)), ", "))
+		return t.Invalid("unknown type; choose from %s, or bit0 to bit15", strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
 	}
 	t.kind, t.count = known.Type, known.words
 	return nil

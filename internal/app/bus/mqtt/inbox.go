@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -9,9 +10,9 @@ import (
 )
 
 var (
-	errSilent   = errors.New("no message has come on the topic")
-	errRetained = errors.New("the only message is a retained one, of unknown age")
-	errStale    = errors.New("no new message has come in time")
+	errSilent   = fmt.Errorf("%w: no message has come on the topic", driver.ErrNoValue)
+	errRetained = fmt.Errorf("%w: the only message is a retained one, of unknown age", driver.ErrNoValue)
+	errStale    = fmt.Errorf("%w: no new message has come in time", driver.ErrNoValue)
 	errDenied   = errors.New("the broker refused the subscription")
 )
 
@@ -27,8 +28,9 @@ type inbox struct {
 
 type message struct {
 	driver.Reading
-	at   time.Time // zero before the first
-	used bool
+	at       time.Time     // zero before the first
+	interval time.Duration // since the one before
+	used     bool
 }
 
 func newInbox(tags []tag, c *driver.Config) *inbox {
@@ -53,11 +55,16 @@ func (in *inbox) receive(topic string, payload []byte, retained bool, now time.T
 			err = errRetained
 		}
 		if !errors.Is(err, errAbsent) && err != errRetained {
-			*last = message{Reading: driver.Reading{Value: x, Err: err}, at: now}
+			*last = message{Reading: driver.Reading{Value: x, Err: err}, at: now, interval: now.Sub(last.at)}
 		} else if last.at.IsZero() {
 			last.Err = err
 		}
 	}
+	in.wake()
+}
+
+// wake makes a reader that is waiting look again.
+func (in *inbox) wake() {
 	select {
 	case in.arrived <- struct{}{}:
 	default:
@@ -75,18 +82,18 @@ func (in *inbox) refuse(topic string) {
 }
 
 // take fills in the readings and marks them as used. Unless it must, it does
-// nothing while a message is awaited. Sampled is when the first tag's came.
-func (in *inbox) take(into []driver.Reading, now time.Time, must bool) (sampled time.Time, ok bool) {
+// nothing while a message is awaited. The sample's time is that of the first tag's message.
+func (in *inbox) take(into []driver.Reading, now time.Time, must bool) (sample driver.Sample, ok bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for i, t := range in.tags {
-		if awaited := t.Use == driver.Sampled || t.Use == driver.Standing; awaited && !must && !in.current(i, now) {
-			return now, false
+		if t.Needed() && !must && !in.current(i, now) {
+			return sample, false
 		}
 	}
-	sampled = now
+	sample.At = now
 	if in.fresh == 0 && in.tags[0].Use == driver.Sampled && in.current(0, now) {
-		sampled = in.last[0].at
+		sample = driver.Sample{At: in.last[0].at, Paced: in.period*3/4 < in.last[0].interval && in.last[0].interval < in.period*5/4}
 	}
 	for i := range in.tags {
 		m := &in.last[i]
@@ -95,7 +102,7 @@ func (in *inbox) take(into []driver.Reading, now time.Time, must bool) (sampled 
 		}
 		m.used = true
 	}
-	return sampled, true
+	return sample, true
 }
 
 // current reports whether a tag's last message still counts. Without max_age it

@@ -21,7 +21,7 @@ import (
 const keepAlive = 5 * time.Second
 
 // New checks the tags, and returns the way to connect.
-func New(c *driver.Config, given []driver.Tag) (driver.Dial, error) {
+func New(c *driver.Config, given []driver.Tag) (*driver.Driver, error) {
 	tags := make([]tag, len(given))
 	for i := range tags {
 		t, err := parse(given[i])
@@ -35,17 +35,18 @@ func New(c *driver.Config, given []driver.Tag) (driver.Dial, error) {
 		}
 		tags[i] = t
 	}
-	return func(ctx context.Context) (driver.Conn, error) {
-		conn := &conn{inbox: newInbox(tags, c), timeout: c.Timeout}
+	types := slices.Repeat([]driver.Type{driver.Float64}, len(tags))
+	return &driver.Driver{Types: types, Dial: func(ctx context.Context) (driver.Conn, error) {
+		conn := &conn{inbox: newInbox(tags, c), types: types, timeout: c.Timeout}
 		conn.client = paho.NewClient(options(c).SetDefaultPublishHandler(func(_ paho.Client, m paho.Message) {
 			conn.receive(m.Topic(), m.Payload(), m.Retained(), time.Now())
-		}))
+		}).SetConnectionLostHandler(func(paho.Client, error) { conn.wake() }))
 		if err := conn.open(ctx); err != nil {
 			conn.Close()
 			return nil, err
 		}
 		return conn, nil
-	}, nil
+	}}, nil
 }
 
 func options(c *driver.Config) *paho.ClientOptions {
@@ -68,6 +69,7 @@ func options(c *driver.Config) *paho.ClientOptions {
 type conn struct {
 	*inbox
 	client  paho.Client
+	types   []driver.Type
 	timeout time.Duration
 }
 
@@ -104,11 +106,11 @@ func (c *conn) await(ctx context.Context, t paho.Token, timeout time.Duration) e
 	}
 }
 
-func (c *conn) Read(ctx context.Context, by time.Time, into []driver.Reading) (time.Time, error) {
+func (c *conn) Read(ctx context.Context, by time.Time, into []driver.Reading) (driver.Sample, error) {
 	for {
 		now := time.Now()
 		if err := c.Ping(ctx); err != nil {
-			return now, err
+			return driver.Sample{}, err
 		}
 		if sampled, ok := c.take(into, now, !now.Before(by)); ok {
 			return sampled, nil
@@ -117,7 +119,7 @@ func (c *conn) Read(ctx context.Context, by time.Time, into []driver.Reading) (t
 		case <-c.arrived:
 		case <-time.After(by.Sub(now)):
 		case <-ctx.Done():
-			return now, ctx.Err()
+			return driver.Sample{}, ctx.Err()
 		}
 	}
 }
@@ -145,7 +147,7 @@ func (c *conn) Write(ctx context.Context, values []driver.Value) error {
 	return nil
 }
 
-func (c *conn) Type(int) driver.Type { return driver.Float64 }
+func (c *conn) Types() []driver.Type { return c.types }
 
 // Ping sends nothing, since the library keeps the connection alive.
 func (c *conn) Ping(context.Context) error {

@@ -45,7 +45,7 @@ func (t *tag) clashes(other *tag) bool {
 
 // errAbsent marks a message that says nothing of a tag. Several kinds of message
 // may share a topic.
-var errAbsent = errors.New("the message lacks the field")
+var errAbsent = fmt.Errorf("%w: the message lacks the field", driver.ErrNoValue)
 
 // decode returns a payload's JSON value, or else its text.
 func decode(payload []byte) any {
@@ -102,7 +102,7 @@ func quality(object map[string]any, field string) error {
 		word := strings.ToLower(fmt.Sprint(flag))
 		code, _ := strconv.Atoi(word)
 		if !strings.HasPrefix(word, "good") && word != "ok" && word != "true" && code>>6 != 3 { // 192 to 255 are good in OPC DA
-			return fmt.Errorf("its quality is %.40q", fmt.Sprint(flag))
+			return fmt.Errorf("%w: its quality is %.40q", driver.ErrNoValue, fmt.Sprint(flag))
 		}
 	}
 	return nil
@@ -127,11 +127,11 @@ func number(value any) (float64, error) {
 			return 0, fmt.Errorf("%.40q is not a number", v)
 		}
 	case map[string]any:
-		return 0, fmt.Errorf("it is a JSON object, so the tag must name a field, as in TOPIC#FIELD%.200s", bad.Hint("", slices.Sorted(maps.Keys(v))))
+		return 0, fmt.Errorf("it is a JSON object, so the tag must name a field, as in TOPIC#FIELD; it has %.200q", strings.Join(slices.Sorted(maps.Keys(v)), ", "))
 	case []any:
 		return 0, errors.New("it is a JSON list, so the tag must name an entry, as in TOPIC#0")
 	}
-	return 0, errors.New("it is null")
+	return 0, fmt.Errorf("%w: it is null", driver.ErrNoValue)
 }
 
 // place returns a message with a number put in at a path.

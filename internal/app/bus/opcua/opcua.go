@@ -6,10 +6,10 @@ package opcua
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +38,7 @@ var scalars = map[ua.TypeID]scalar{
 var nodeID = regexp.MustCompile(`^(?:ns=\d+;|nsu=([^;]+);)?[isgb]=.`)
 
 // New checks the tags and the security settings, and returns the way to connect.
-func New(c *driver.Config, tags []driver.Tag) (driver.Dial, error) {
+func New(c *driver.Config, tags []driver.Tag) (*driver.Driver, error) {
 	for i, t := range tags {
 		parts := nodeID.FindStringSubmatch(t.Address)
 		if parts == nil {
@@ -57,7 +57,7 @@ func New(c *driver.Config, tags []driver.Tag) (driver.Dial, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context) (driver.Conn, error) {
+	return &driver.Driver{Types: make([]driver.Type, len(tags)), Dial: func(ctx context.Context) (driver.Conn, error) {
 		client, err := l.connect(ctx)
 		if err != nil {
 			return nil, err
@@ -68,7 +68,7 @@ func New(c *driver.Config, tags []driver.Tag) (driver.Dial, error) {
 			return nil, err
 		}
 		return conn, nil
-	}, nil
+	}}, nil
 }
 
 type conn struct {
@@ -80,7 +80,7 @@ type conn struct {
 }
 
 // resolve finds the nodes, whose namespaces may be numbered anew at each start of
-// the server, and their declared types.
+// the server, and their types.
 func (c *conn) resolve(ctx context.Context) error {
 	for _, t := range c.tags {
 		node, err := ua.ParseExpandedNodeID(t.Address, c.client.Namespaces())
@@ -101,6 +101,15 @@ func (c *conn) resolve(ctx context.Context) error {
 			c.types[i] = scalars[ua.TypeID(t.IntID())]
 		}
 	}
+	// A node that is declared as a maker's own type, or as any number, has that of its value.
+	if reply, err = c.read(ctx, ua.AttributeIDValue, c.nodes...); err != nil {
+		return err
+	}
+	for i, r := range reply.Results {
+		if c.types[i].zero == nil && r.Value != nil {
+			c.types[i] = scalars[r.Value.Type()]
+		}
+	}
 	return nil
 }
 
@@ -118,8 +127,8 @@ func (c *conn) read(ctx context.Context, attribute ua.AttributeID, nodes ...*ua.
 	return reply, err
 }
 
-func (c *conn) Read(ctx context.Context, _ time.Time, into []driver.Reading) (time.Time, error) {
-	sampled := time.Now()
+func (c *conn) Read(ctx context.Context, _ time.Time, into []driver.Reading) (driver.Sample, error) {
+	sampled := driver.Sample{At: time.Now()}
 	reply, err := c.read(ctx, ua.AttributeIDValue, c.nodes...)
 	if err != nil {
 		return sampled, err
@@ -132,26 +141,30 @@ func (c *conn) Read(ctx context.Context, _ time.Time, into []driver.Reading) (ti
 
 // number judges a value's age by the server's own clock, which says now.
 func (c *conn) number(i int, r *ua.DataValue, now time.Time) (float64, error) {
-	if !isGood(r.Status) {
+	if slices.Contains(wrongTag, r.Status&^0xffff) {
 		return 0, fmt.Errorf("the server answers %s", name(r.Status))
 	}
-	if r.Value == nil || r.Value.Value() == nil {
-		return 0, errors.New("the node has no value")
+	if !isGood(r.Status) {
+		return 0, fmt.Errorf("%w: its quality is %s", driver.ErrNoValue, name(r.Status))
 	}
-	t, ok := scalars[r.Value.Type()]
-	if !ok || r.Value.Has(ua.VariantArrayValues) {
+	if r.Value == nil || r.Value.Value() == nil {
+		return 0, fmt.Errorf("%w: it is null", driver.ErrNoValue)
+	}
+	if _, ok := scalars[r.Value.Type()]; !ok || r.Value.Has(ua.VariantArrayValues) {
 		return 0, fmt.Errorf("the node holds a %T, not one number", r.Value.Value())
 	}
-	if c.types[i].zero == nil { // declared as a maker's own type, or as any number
-		c.types[i] = t
-	}
 	if use := c.tags[i].Use; c.Fresh > 0 && (use == driver.Sampled || use == driver.Sparse) && now.Sub(r.SourceTimestamp) > c.Fresh {
-		return 0, errors.New("its source's timestamp is older than bus.max_age")
+		return 0, fmt.Errorf("%w: its source's timestamp is older than bus.max_age", driver.ErrNoValue)
 	}
 	if b, ok := r.Value.Value().(bool); ok {
 		return driver.Number(b), nil
 	}
 	return reflect.ValueOf(r.Value.Value()).Convert(reflect.TypeFor[float64]()).Float(), nil
+}
+
+// wrongTag lists the statuses that waiting will not mend.
+var wrongTag = []ua.StatusCode{
+	ua.StatusBadNodeIDUnknown, ua.StatusBadNodeIDInvalid, ua.StatusBadAttributeIDInvalid, ua.StatusBadNotReadable, ua.StatusBadUserAccessDenied,
 }
 
 // isGood excludes Uncertain as well as Bad.
@@ -196,7 +209,13 @@ func (c *conn) Write(ctx context.Context, values []driver.Value) error {
 	return nil
 }
 
-func (c *conn) Type(tag int) driver.Type { return c.types[tag].Type }
+func (c *conn) Types() []driver.Type {
+	types := make([]driver.Type, len(c.types))
+	for i, t := range c.types {
+		types[i] = t.Type
+	}
+	return types
+}
 
 func (c *conn) Ping(ctx context.Context) error {
 	_, err := c.read(ctx, ua.AttributeIDValue, ua.NewNumericNodeID(0, id.Server_ServerStatus_State))
