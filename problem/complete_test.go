@@ -123,6 +123,10 @@ func TestTheReferenceCoversEveryKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	buses, err := os.ReadFile("../docs/buses.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	p := parse(t, guarded)
 	p.Inputs, p.Parameters, p.Tables = make([]DerivedInput, 1), make([]Parameter, 1), make([]Table, 1)
 	all := p.settings()
@@ -132,8 +136,9 @@ func TestTheReferenceCoversEveryKey(t *testing.T) {
 	for _, s := range p.sections() {
 		all = append(all, s.settings...)
 	}
+	onBus := append(keys(slices.Concat(p.Bus.settings(), new(Tag).settings())), "readback")
 	for _, key := range keys(all) {
-		if !strings.Contains(string(page), "| `"+key+"` |") {
+		if !strings.Contains(string(page), "| `"+key+"` |") && !(slices.Contains(onBus, key) && strings.Contains(string(buses), "`"+key+"`")) {
 			t.Errorf("the key %s has no row", key)
 		}
 	}

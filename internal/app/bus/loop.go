@@ -21,7 +21,7 @@ type Controller interface {
 	// where wary is not to drive it, and the settings that it decided by.
 	Command(ctx context.Context, o plant.Observation) ([]float64, *problem.Problem, error)
 	LastSeq() (int64, bool)
-	// ShowBus is told how each period went, and how many so far had no decision.
+	// ShowBus is told how each period went, and how many so far had no step.
 	ShowBus(status rundir.BusStatus, message string, missed int64)
 }
 

@@ -86,6 +86,7 @@ var source string
 
 // A script is testdata/server.py at work.
 type script struct {
+	serial  bool
 	command *exec.Cmd
 	in      io.WriteCloser
 	out     *json.Decoder
@@ -98,7 +99,7 @@ type script struct {
 
 func newScript(c Config) (*script, error) {
 	config, _ := json.Marshal(c)
-	s := &script{command: exec.Command(python(), "-W", "ignore", "-c", source, string(config))}
+	s := &script{serial: c.Kind == RTU, command: exec.Command(python(), "-W", "ignore", "-c", source, string(config))}
 	s.command.Stderr = &s.errors
 	in, inErr := s.command.StdinPipe()
 	out, outErr := s.command.StdoutPipe()
