@@ -55,7 +55,7 @@ func newDocument(name string, text []byte) (*document, error) {
 func (d *document) locate(path string) string {
 	for {
 		if override, ok := d.overrides[path]; ok {
-			return "--set " + shorten(conceal(override))
+			return bad.Field("the setting %s", shorten(conceal(override)))
 		}
 		if offset, ok := d.offsets[path]; ok {
 			return d.line(offset)

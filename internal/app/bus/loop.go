@@ -44,6 +44,7 @@ type loop struct {
 	broken    bool      // there has been trouble since the last step
 	seq       int64
 	missed    int64
+	results   map[int]float64 // of each sparse tag, the last that it held
 
 	settings *problem.Problem // of the last decision
 	driving  []bool           // [action], at the last write
@@ -53,7 +54,10 @@ type loop struct {
 
 // Run controls the plant until ctx ends, and then hands it back to the PLC.
 func (b *Bus) Run(ctx context.Context, c Controller) error {
-	l := &loop{Bus: b, controller: c, period: b.config.Period, broken: true, settings: b.problem, driving: make([]bool, len(b.commands))}
+	l := &loop{
+		Bus: b, controller: c, period: b.config.Period, broken: true, results: map[int]float64{},
+		settings: b.problem, driving: make([]bool, len(b.commands)),
+	}
 	if last, ok := c.LastSeq(); ok {
 		l.seq = last + 1 // the time tells the agent how long wary was away
 	}
@@ -119,6 +123,7 @@ func (l *loop) step(ctx context.Context) (rundir.BusStatus, error) {
 	}
 
 	l.advance(sample)
+	l.dropHeld(o.State)
 	o.Seq, o.Time = new(l.seq), new(float64(sample.At.UnixMicro())/1e6)
 	commands, settings, err := l.controller.Command(ctx, o)
 	if err != nil {
@@ -148,6 +153,23 @@ func (l *loop) advance(sample driver.Sample) {
 		l.seq, l.missed = l.seq+periods, l.missed+periods-1
 	}
 	l.last, l.broken = at, false
+}
+
+// dropHeld leaves out the reading of a state that is measured only sometimes, unless it
+// is new. A register holds an analyser's last result, and a gateway repeats it.
+func (l *loop) dropHeld(state []float64) {
+	for i, tag := range l.states {
+		if tag == none || l.tags[tag].Use != driver.Sparse {
+			continue
+		}
+		last, watched := l.results[tag]
+		if !watched || !math.IsNaN(state[i]) {
+			l.results[tag] = state[i]
+		}
+		if !watched || state[i] == last {
+			state[i] = math.NaN()
+		}
+	}
 }
 
 // settle reports how a turn went, and sets the time of the next step.

@@ -146,6 +146,19 @@ func TestTheLoop(t *testing.T) {
 	}
 }
 
+func TestAHeldResultCountsOnce(t *testing.T) {
+	l := &loop{Bus: must(New(parse(t, tank, "state.level.measured=sometimes")))(t), results: map[int]float64{}}
+	var got []float64
+	for _, held := range []float64{4, 4, 5, 5, math.NaN(), 5, 4} {
+		state := []float64{held}
+		l.dropHeld(state)
+		got = append(got, state[0])
+	}
+	if want := "[NaN NaN 5 NaN NaN NaN 4]"; fmt.Sprint(got) != want {
+		t.Errorf("the readings are %v, want %s", got, want)
+	}
+}
+
 func TestTheCheckWritesNothingAndDoubtsAValueOutOfRange(t *testing.T) {
 	s := &scene{bus: must(New(parse(t, tank, "state.level.range=[0,10]")))(t)}
 	dial := drivers["modbus"]

@@ -99,7 +99,14 @@ func (s *Server) Step(seq int, level float64) (r Reply, err error) {
 }
 
 // Health is the part of /healthz that counts.
-type Health struct{ Steps, Fits, Rejected int }
+type Health struct {
+	Steps, Fits, Rejected int
+
+	Bus struct {
+		Status string
+		Missed int
+	}
+}
 
 // Health asks the server for its counts.
 func (s *Server) Health() (h Health, err error) {
