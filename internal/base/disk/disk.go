@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +17,15 @@ import (
 // file and its folder. A file that was there keeps its mode, a symbolic link
 // keeps pointing to it, and a device or a pipe is simply written to.
 func Replace(path string, data []byte) error {
-	err := replace(path, data)
+	return ReplaceWith(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// ReplaceWith is Replace for contents that need not fit in memory.
+func ReplaceWith(path string, write func(io.Writer) error) error {
+	err := replace(path, write)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err // it may name the temporary file
 	}
@@ -26,11 +35,15 @@ func Replace(path string, data []byte) error {
 	return nil
 }
 
-func replace(path string, data []byte) error {
+func replace(path string, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	switch {
 	case err == nil && !old.Mode().IsRegular():
-		return os.WriteFile(path, data, 0o666)
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(f), f.Close())
 	case err != nil && !errors.Is(err, fs.ErrNotExist): // such as a loop of links
 		return err
 	}
@@ -44,8 +57,7 @@ func replace(path string, data []byte) error {
 	if old != nil {
 		_ = f.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	// Windows refuses while a reader has the file open, so this retries for 2 s.

@@ -16,6 +16,8 @@ type Episode struct {
 	// Readings is what was measured, [n+1][states], where State holds estimates.
 	// It is nil if State is all readings.
 	Readings []float64
+
+	Row int // of a run's record, from 1, at which it begins; 0 if it came from elsewhere
 }
 
 // Data is a list of episodes. Rows are only ever appended, so a Snapshot may
@@ -74,6 +76,9 @@ func (d *Data) Slice(e, from, to int) Episode {
 		State:      slices.Clip(whole.State[from*d.States : (to+1)*d.States]),
 		Input:      slices.Clip(whole.Input[from*d.Inputs : to*d.Inputs]),
 		Terminated: whole.Terminated && to == d.Steps(e),
+	}
+	if whole.Row > 0 {
+		part.Row = whole.Row + from
 	}
 	if whole.Readings != nil {
 		part.Readings = slices.Clip(whole.Readings[from*d.States : (to+1)*d.States])

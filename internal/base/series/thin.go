@@ -57,7 +57,7 @@ func (d *Data) Thin(keep int) *Data {
 			s.to = kept[i+1].to
 		}
 		e := d.Slice(s.episode, s.from, s.to) // copied, to let go of the rest
-		thin.Episodes = append(thin.Episodes, Episode{slices.Clone(e.State), slices.Clone(e.Input), slices.Clone(e.Reward), e.Terminated, slices.Clone(e.Readings)})
+		thin.Episodes = append(thin.Episodes, Episode{slices.Clone(e.State), slices.Clone(e.Input), slices.Clone(e.Reward), e.Terminated, slices.Clone(e.Readings), e.Row})
 	}
 	return thin
 }

@@ -1,10 +1,13 @@
 package rundir
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -39,20 +42,46 @@ func Episodes[T any](dir string) ([]T, error) { return readJSON[T](filepath.Join
 // Faults reads what AddFault wrote, even while the run goes on.
 func Faults[T any](dir string) ([]T, error) { return readJSON[T](filepath.Join(dir, FaultsFile)) }
 
-func readJSON[T any](path string) ([]T, error) {
-	text, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var all []T
-	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		var v T
-		if err := json.Unmarshal(line, &v); err != nil {
-			return nil, bad.Input("%s:%d: %w", path, len(all)+1, err)
+func readJSON[T any](path string) (all []T, err error) {
+	for v, err := range lines[T](path) {
+		if err != nil {
+			return nil, err
 		}
 		all = append(all, v)
 	}
 	return all, nil
+}
+
+// lines reads the whole lines of a file of JSON, which need not exist.
+func lines[T any](path string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		f, err := os.Open(path)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(none, err)
+			}
+			return
+		}
+		defer f.Close()
+		for in, number := bufio.NewReader(f), 1; ; number++ {
+			var v T
+			line, err := in.ReadBytes('\n')
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err == nil {
+				err = json.Unmarshal(line, &v)
+			}
+			if err != nil {
+				yield(none, bad.Input("%s:%d: %w", path, number, err))
+				return
+			}
+			if !yield(v, nil) {
+				return
+			}
+		}
+	}
 }
 
 // SetReply overwrites the last answer given to a live plant. The action in it

@@ -46,18 +46,28 @@ type Acted struct {
 	Action     []float64
 	Reward     float64
 	Terminated bool
-	Source     string  // base, planner or fallback; empty if the agent had no action
+	Source     string  // base, planner, fallback or External; empty if the agent had no action
 	Policy     string  // base or planner: the kind of episode, outside serve
 	Expected   float64 // the plan's J
 	Novelty    float64
 	PlanMS     float64
+	NoLearn    bool // the plant asked to keep the step out of training
+
+	// What wary answered. A row may have these without an Action, and one of version 1 has none.
+	Mode    string    // auto, advise or mixed
+	Adviser string    // base, planner or fallback
+	Advised []float64 // nil if it had no action
 }
+
+// External is the source of an action that another controller chose, while wary advised.
+const External = "external"
 
 // columns lays a row out.
 type columns struct {
 	names     []string
 	counts    [4]int // states, disturbances, setpoints, actions
 	estimated []int  // the states that have an estimate and an age, after the setpoints
+	later     string // the headings that version 2 added
 }
 
 const (
@@ -76,13 +86,24 @@ func newColumns(p *problem.Problem) columns {
 		}
 	}
 	c.names = append(c.names, p.ActionNames()...)
+	c.later = ",run.learn,run.mode,run.adviser"
+	for _, a := range p.Actions {
+		c.later += "," + a.Name + ".advised"
+	}
+	return c
+}
+
+func (c columns) version1() columns {
+	c.later = ""
 	return c
 }
 
 // header needs no quoting, and is safe in a spreadsheet: names are identifiers.
-func (c columns) header() string { return leading + strings.Join(c.names, ",") + trailing }
+func (c columns) header() string { return leading + strings.Join(c.names, ",") + trailing + c.later }
 func (c columns) measured() int  { return strings.Count(leading, ",") + len(c.names) - c.counts[3] }
-func (c columns) acted() int     { return c.counts[3] + strings.Count(trailing, ",") }
+func (c columns) acted() int {
+	return c.counts[3] + strings.Count(trailing, ",") + strings.Count(c.later, ",")
+}
 
 // mend keeps a torn line's first part if that is whole: it ends in a comma.
 func (c columns) mend(torn []byte) []byte {
@@ -90,14 +111,46 @@ func (c columns) mend(torn []byte) []byte {
 	if len(cells) <= c.measured() {
 		return nil
 	}
-	return appendBlank(slices.Clone(torn[:len(torn)-len(cells[c.measured()])]), c.counts[3])
+	return c.appendActed(slices.Clone(torn[:len(torn)-len(cells[c.measured()])]), nil)
 }
 
-func appendBlank(line []byte, actions int) []byte {
-	for range actions + strings.Count(trailing, ",") - 1 {
-		line = append(line, ',')
+// appendActed ends a row. Done may be nil, or have no Action.
+func (c columns) appendActed(line []byte, done *Acted) []byte {
+	blank := func(cells int) {
+		for range cells {
+			line = append(line, ',')
+		}
 	}
-	return append(line, '\n')
+	words := func(cells ...string) {
+		for _, cell := range cells {
+			line = append(append(line, cell...), ',')
+		}
+	}
+	switch {
+	case done == nil:
+		blank(c.acted())
+	case done.Action == nil:
+		blank(c.counts[3] + strings.Count(trailing, ",") + 1)
+	default:
+		line = appendNumbers(appendNumbers(line, 64, done.Action...), 64, done.Reward)
+		words(digit(done.Terminated), done.Source, done.Policy)
+		line = appendNumbers(line, 32, done.Expected, done.Novelty, done.PlanMS)
+		words(digit(!done.NoLearn))
+	}
+	if done != nil {
+		words(done.Mode, done.Adviser)
+		line = appendNumbers(line, 64, done.Advised...)
+		blank(c.counts[3] - len(done.Advised))
+	}
+	line[len(line)-1] = '\n'
+	return line
+}
+
+func digit(b bool) string {
+	if b {
+		return "1"
+	}
+	return "0"
 }
 
 func appendNumbers(line []byte, bits int, values ...float64) []byte {
@@ -110,25 +163,12 @@ func appendNumbers(line []byte, bits int, values ...float64) []byte {
 	return line
 }
 
-// Record ends the last row with what was done, or leaves it without an action
-// if that is nil, and starts the next row. It writes both or neither.
+// Record ends the last row with what was done, which may be nil or have no
+// Action, and starts the next row. It writes both or neither.
 func (d *Dir) Record(done *Acted, m *Measured) error {
-	if err := d.saveProblem(); err != nil {
-		return err
-	}
 	line := d.line[:0]
-	if done != nil {
-		line = appendNumbers(appendNumbers(line, 64, done.Action...), 64, done.Reward)
-		if done.Terminated {
-			line = append(line, "1,"...)
-		} else {
-			line = append(line, "0,"...)
-		}
-		line = append(append(append(append(line, done.Source...), ','), done.Policy...), ',')
-		line = appendNumbers(line, 32, done.Expected, done.Novelty, done.PlanMS)
-		line[len(line)-1] = '\n'
-	} else if d.open {
-		line = appendBlank(line, len(d.problem.Actions))
+	if d.open {
+		line = d.columns.appendActed(line, done)
 	}
 	line = append(strconv.AppendInt(line, int64(m.Episode), 10), ',')
 	line = append(strconv.AppendInt(line, int64(m.Step), 10), ',')
@@ -161,12 +201,13 @@ func (d *Dir) Record(done *Acted, m *Measured) error {
 // which was then put back.
 func (d *Dir) Rescued() bool { return d.transitions.rescued }
 
-// EndEpisode leaves the last row without an action.
-func (d *Dir) EndEpisode() error {
+// EndEpisode leaves the last row without an action. Answered, which may be nil,
+// has the advice that was given for it.
+func (d *Dir) EndEpisode(answered *Acted) error {
 	if !d.open {
 		return nil
 	}
-	err := d.transitions.append(appendBlank(d.line[:0], len(d.problem.Actions)))
+	err := d.transitions.append(d.columns.appendActed(d.line[:0], answered))
 	d.open = err != nil
 	return err
 }
@@ -182,11 +223,11 @@ func Rows(dir string, p *problem.Problem) iter.Seq2[*Row, error] {
 			return
 		}
 		defer f.Close()
-		in, parser := bufio.NewReaderSize(f, maxLine), rowParser{columns: c, values: make([]float64, len(c.names))}
+		in, parser := bufio.NewReaderSize(f, maxLine), rowParser{columns: c, values: make([]float64, len(c.names)+len(p.Actions))}
 		for number := 1; ; number++ {
 			line, err := in.ReadSlice('\n')
 			if errors.Is(err, io.EOF) {
-				if line = c.mend(line); line == nil || number == 1 {
+				if line = parser.mend(line); line == nil || number == 1 {
 					return
 				}
 				err = nil
@@ -194,6 +235,9 @@ func Rows(dir string, p *problem.Problem) iter.Seq2[*Row, error] {
 			text := strings.TrimRight(string(line), "\r\n")
 			switch {
 			case err != nil:
+			case number == 1 && text == c.version1().header():
+				parser.columns = c.version1()
+				continue
 			case number == 1 && text != c.header():
 				err = errors.New("the header should be " + c.header())
 			case number == 1 || text == "":
@@ -288,5 +332,9 @@ func (p *rowParser) parse(line string) error {
 	}
 	r.Reward, r.Terminated, r.Source, r.Policy = p.number(false), p.cell() == "1", p.cell(), p.cell()
 	r.Expected, r.Novelty, r.PlanMS = p.number(false), p.number(false), p.number(false)
+	r.NoLearn, r.Mode, r.Adviser, r.Advised = p.cell() == "0", p.cell(), p.cell(), nil
+	if r.Adviser != "" {
+		r.Advised = numbers(p.counts[3], true)
+	}
 	return p.err
 }

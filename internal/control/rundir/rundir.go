@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -30,12 +31,16 @@ const (
 	ReportFile      = "report.html"
 	WarningsFile    = "warnings.log"
 	FaultsFile      = "faults.jsonl"
+	EventsFile      = "events.jsonl"
+	SettingsDir     = "settings"
+	ModelsDir       = "models"
+	IndexFile       = ModelsDir + "/index.json"
 	LockFile        = ".lock"
 )
 
-var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile, WarningsFile, FaultsFile, TablesFile}
+var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile, WarningsFile, FaultsFile, TablesFile, EventsFile, firstSettings, IndexFile}
 
-const format = 1
+const format = 2
 
 // Info is what makes a run besides its problem.
 type Info struct {
@@ -50,24 +55,25 @@ type Dir struct {
 	Info
 	path        string
 	lock        *flock.Flock
-	problem     *problem.Problem
+	problem     *problem.Problem // for its variables
+	columns     columns
 	transitions *journal
 	episodes    *journal
+	events      *journal
 	faults      *journal // nil until there is one
 	reply       *os.File
 	line        []byte
 	open        bool // the last row awaits its action
-	saved       bool // the problem file holds this problem
 }
 
 // Open locks a folder and starts a run in it or, if resume is set and it holds
 // one, carries on with that. A resumed run keeps its own seed, and its problem
-// file until the next row, so that the file always describes the last one.
+// file until SetProblem.
 func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, bad.Input("cannot make the run's folder: %w", err)
 	}
-	d := &Dir{path: path, problem: p, lock: flock.New(filepath.Join(path, LockFile))}
+	d := &Dir{path: path, problem: p, columns: newColumns(p), lock: flock.New(filepath.Join(path, LockFile))}
 	if locked, err := d.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	} else if !locked {
@@ -82,21 +88,27 @@ func Open(path string, p *problem.Problem, info Info, resume bool) (_ *Dir, err 
 		return nil, err
 	}
 	if !d.Has(ProblemFile) {
-		if err := d.saveProblem(); err != nil {
+		if err := d.SetProblem(p); err != nil {
 			return nil, err
 		}
 	}
 	if err := d.checkRows(); err != nil {
 		return nil, err
 	}
+	if err := d.upgrade(); err != nil {
+		return nil, err
+	}
+	if d.events, err = openJournal(d.Path(EventsFile), dropTorn); err != nil {
+		return nil, err
+	}
 	if d.episodes, err = openJournal(d.Path(EpisodesFile), dropTorn); err != nil {
 		return nil, err
 	}
-	if d.transitions, err = openJournal(d.Path(TransitionsFile), newColumns(p).mend); err != nil {
+	if d.transitions, err = openJournal(d.Path(TransitionsFile), d.columns.mend); err != nil {
 		return nil, err
 	}
 	if d.transitions.size == 0 {
-		if err := d.transitions.append([]byte(newColumns(p).header() + "\n")); err != nil {
+		if err := d.transitions.append([]byte(d.columns.header() + "\n")); err != nil {
 			return nil, err
 		}
 	}
@@ -115,15 +127,6 @@ func (d *Dir) checkRows() error {
 	}
 	return bad.Input("%s is missing or empty, though the run has taken steps; put it back, or start a run in another folder, with %s %s if there is one",
 		d.Path(TransitionsFile), bad.Field("Options.Model"), d.Path(ModelFile))
-}
-
-func (d *Dir) saveProblem() error {
-	if d.saved {
-		return nil
-	}
-	err := disk.Replace(d.Path(ProblemFile), d.problem.TOML())
-	d.saved = err == nil
-	return err
 }
 
 // claim writes the run's info or, on resuming, checks it.
@@ -153,8 +156,9 @@ func (d *Dir) claim(info Info, resume bool) error {
 	if info.TrueModel != d.TrueModel {
 		return bad.Input("the run in %s has %s=%t; resume it the same way", d.path, bad.Field("Options.TrueModel"), d.TrueModel)
 	}
-	for _, name := range files {
-		leftovers, _ := fs.Glob(os.DirFS(d.path), "."+name+".*.tmp") // of a replacement that was killed
+	for _, name := range append([]string{ModelsDir + "/*", SettingsDir + "/*"}, files...) {
+		folder, file := path.Split(name)
+		leftovers, _ := fs.Glob(os.DirFS(d.path), folder+"."+file+".*.tmp") // of a replacement that was killed
 		for _, leftover := range leftovers {
 			os.Remove(d.Path(leftover))
 		}
@@ -219,10 +223,7 @@ func Inspect(dir string) (Info, *problem.Problem, error) {
 	if err != nil {
 		return info, nil, err
 	}
-	p, err := problem.Load(filepath.Join(dir, ProblemFile))
-	if err == nil {
-		p, err = p.Complete()
-	}
+	p, err := load(dir, ProblemFile)
 	return info, p, err
 }
 
@@ -237,9 +238,9 @@ func (d *Dir) Has(name string) bool {
 
 // Close ends the last row, syncs the files and unlocks the folder.
 func (d *Dir) Close() error {
-	errs := []error{d.EndEpisode(), d.transitions.verify()}
+	errs := []error{d.EndEpisode(nil), d.transitions.verify()}
 	if d.reply != nil {
 		errs = append(errs, d.reply.Close())
 	}
-	return errors.Join(append(errs, d.transitions.close(), d.episodes.close(), d.faults.close(), d.lock.Unlock())...)
+	return errors.Join(append(errs, d.transitions.close(), d.episodes.close(), d.events.close(), d.faults.close(), d.lock.Unlock())...)
 }
