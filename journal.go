@@ -19,6 +19,10 @@ type journal struct {
 	dir    *rundir.Dir // nil if the run is not kept
 	policy Source      // of the episode that Run has under way, if any
 
+	rows    int         // recorded so far
+	running bool        // no event has told of an end since the last of them
+	resumed *resumption // nil once it is recorded
+
 	measured rundir.Measured
 	acted    rundir.Acted
 	warned   map[string]bool
@@ -31,6 +35,9 @@ func newJournal(log *slog.Logger) *journal { return &journal{log: log, warned: m
 func (j *journal) record(now *moment) error {
 	if j.dir == nil || now.repeat {
 		return nil
+	}
+	if err := j.settle(); err != nil {
+		return err
 	}
 	if err := j.dir.SetTables(now.tables.sent); err != nil {
 		return err
@@ -46,6 +53,9 @@ func (j *journal) record(now *moment) error {
 		done.Action, done.Policy, done.Reward, done.Terminated = now.previous, string(j.policy), now.transition.reward, now.transition.terminated
 	}
 	err := j.dir.Record(done, &j.measured)
+	if err == nil {
+		j.rows, j.running = now.row, true
+	}
 	if j.dir.Rescued() {
 		j.warn("another program deleted or replaced " + rundir.TransitionsFile + ", so it was written again whole; what stood in its place, if anything, is beside it")
 	}
@@ -82,6 +92,9 @@ func (j *journal) keepEvent(e event) {
 
 // note holds a decision until the next moment says what came of it.
 func (j *journal) note(d *decision) {
+	if d.Source == Fallback && j.acted.Source != string(Fallback) {
+		j.mention(rundir.Event{Row: j.rows, Kind: rundir.FallbackEvent, Message: d.Reason})
+	}
 	j.acted = rundir.Acted{Source: string(d.Source), Expected: math.NaN(), Novelty: math.NaN(), PlanMS: math.NaN()}
 	if d.plan != nil {
 		j.acted.Expected, j.acted.Novelty, j.acted.PlanMS = d.plan.J, d.novelty, d.planMS
@@ -109,7 +122,7 @@ func (j *journal) endEpisode(e Episode) error {
 	if j.dir == nil {
 		return nil
 	}
-	return errors.Join(j.dir.EndEpisode(), j.dir.AddEpisode(e))
+	return errors.Join(j.dir.EndEpisode(nil), j.dir.AddEpisode(e))
 }
 
 // A warnFunc gives a warning. The details are keys and values, as for slog.
@@ -151,5 +164,6 @@ func (j *journal) close() error {
 	if j.dir == nil {
 		return nil
 	}
+	j.end(nil)
 	return j.dir.Close()
 }

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/control/policy"
 	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/control/tuning"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
@@ -43,8 +43,10 @@ func (a *Agent) open() (err error) {
 	if a.study(start); start != nil { // whose shape overrides both
 		was.Model = a.problem.Model
 	}
-	if changes := rundir.Changes(was, a.problem); changes != nil {
-		a.journal.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + strings.Join(changes, ", "))
+	changes := tuning.Between(was, a.problem)
+	a.journal.resumed = &resumption{a.problem, rundir.Event{Kind: rundir.SettingsEvent, Changes: changes, Message: "The run resumed with other settings: " + changes.String()}}
+	if len(changes) > 0 {
+		a.journal.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + changes.String())
 	}
 	if err := a.observer.tables.restore(a.journal.dir, was, a.journal.warn); err != nil {
 		return err
@@ -62,6 +64,7 @@ func (a *Agent) open() (err error) {
 	if last.State != nil {
 		a.rejoin(&last, was)
 	}
+	a.journal.begin(a.observer.now.row)
 	return nil
 }
 

@@ -82,9 +82,9 @@ func TestResumingGivesTheSameRun(t *testing.T) {
 			sit(2, Options{Dir: broken, Resume: true}) // the folder has the seed and the model
 			sit(3, Options{Dir: broken, Resume: true, Seed: 5, Model: c.model})
 
-			planMS := regexp.MustCompile(`(?m),[^,\n]*$`)
-			want := strings.Split(planMS.ReplaceAllString(string(runFile(t, whole, rundir.TransitionsFile)), ""), "\n")
-			got := strings.Split(planMS.ReplaceAllString(string(runFile(t, broken, rundir.TransitionsFile)), ""), "\n")
+			planMS := regexp.MustCompile(`(?m),[^,\n]*((,[^,\n]*){4})$`)
+			want := strings.Split(planMS.ReplaceAllString(string(runFile(t, whole, rundir.TransitionsFile)), "$1"), "\n")
+			got := strings.Split(planMS.ReplaceAllString(string(runFile(t, broken, rundir.TransitionsFile)), "$1"), "\n")
 			for i := range max(len(got), len(want)) {
 				if got[i] != want[i] {
 					t.Fatalf("line %d is\n%s\nand without a stop\n%s", i+1, got[i], want[i])

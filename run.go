@@ -76,6 +76,7 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 		if failure := a.leave(p, err != nil && ctx.Err() == nil); failure != nil {
 			err = errors.Join(failure, err)
 		}
+		a.journal.end(err)
 		a.journal.policy, a.observer.started, a.observer.simulated, a.learner.idle = "", false, false, nil
 	}()
 	const maxBarren = 20 // steps of whole episodes in succession that teach nothing

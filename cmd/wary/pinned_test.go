@@ -87,6 +87,7 @@ func TestPinnedRunResumes(t *testing.T) {
 
 	rows, episodes := p.read("run/transitions.csv"), p.read("run/episodes.jsonl")
 	p.contains(p.wary("run run/problem.toml --out run --resume --episodes 2 --json"), `"episode":2,"steps":20,"total_steps":60`)
+	rows = strings.Replace(strings.ReplaceAll(rows, "\n", ",,,,\n"), ",,,,\n", ",run.learn,run.mode,run.adviser,Q.advised\n", 1)
 	if !strings.HasPrefix(p.read("run/transitions.csv"), rows) || !strings.HasPrefix(p.read("run/episodes.jsonl"), episodes) {
 		t.Error("resuming changed what the run held")
 	}

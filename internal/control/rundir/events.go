@@ -36,6 +36,11 @@ type EventKind string
 
 // The kinds of event.
 const (
+	StartEvent      EventKind = "start" // of a sitting
+	StopEvent       EventKind = "stop"  // it ended as it should; like the next two, this names the last row
+	InterruptEvent  EventKind = "interrupt"
+	FailureEvent    EventKind = "failure"
+	FallbackEvent   EventKind = "fallback" // it began to act; the message is the reason
 	ModeEvent       EventKind = "mode"
 	PermissionEvent EventKind = "permission" // the plant gave or withdrew it
 	SettingsEvent   EventKind = "settings"
@@ -46,8 +51,11 @@ const (
 	ExclusionEvent  EventKind = "exclusion"
 )
 
-// AddEvent appends an event.
-func (d *Dir) AddEvent(e Event) error { return d.events.appendJSON(e) }
+// AddEvent appends an event, with the present time.
+func (d *Dir) AddEvent(e Event) error {
+	e.Time = time.Now().UTC().Truncate(time.Millisecond)
+	return d.events.appendJSON(e)
+}
 
 // SyncEvents returns once the events so far would survive a power cut. It may be
 // called while another goroutine records.

@@ -47,7 +47,8 @@ func measured(episode int, state float64) *Measured {
 	return &Measured{Episode: episode, Seq: new(int64(1<<62 + 1)), Time: math.NaN(), State: []float64{state}, Disturbance: []float64{-5}, Setpoint: []float64{45.5}}
 }
 
-var acted = &Acted{Action: []float64{12.5, 0}, Reward: -1.25, Terminated: true, Source: "planner", Expected: -30, Novelty: math.NaN(), PlanMS: 0.5}
+var acted = &Acted{Action: []float64{12.5, 0}, Reward: -1.25, Terminated: true, Source: "planner", Expected: -30, Novelty: math.NaN(), PlanMS: 0.5,
+	Mode: "mixed", Adviser: "planner", Advised: []float64{12.5, 1}}
 
 func states(t *testing.T, dir string) (all []float64) {
 	t.Helper()
@@ -64,9 +65,9 @@ func TestTheFormat(t *testing.T) {
 	must(t, d.Record(nil, measured(1, math.Pi)))
 	must(t, d.Record(acted, measured(1, 1e-300)))
 	must(t, d.Close())
-	const want = `run.episode,run.step,run.seq,run.time,T,outside,target,Q,fan,run.reward,run.terminated,run.source,run.policy,run.expected,run.novelty,run.plan_ms
-1,0,4611686018427387905,,3.141592653589793,-5,45.5,12.5,0,-1.25,1,planner,,-30,,0.5
-1,0,4611686018427387905,,1e-300,-5,45.5,,,,,,,,,
+	const want = `run.episode,run.step,run.seq,run.time,T,outside,target,Q,fan,run.reward,run.terminated,run.source,run.policy,run.expected,run.novelty,run.plan_ms,run.learn,run.mode,run.adviser,Q.advised,fan.advised
+1,0,4611686018427387905,,3.141592653589793,-5,45.5,12.5,0,-1.25,1,planner,,-30,,0.5,1,mixed,planner,12.5,1
+1,0,4611686018427387905,,1e-300,-5,45.5,,,,,,,,,,,,,,
 `
 	if got := contents(t, d.Path(TransitionsFile)); string(got) != want {
 		t.Errorf("the file is\n%s", got)
@@ -174,7 +175,7 @@ func TestOpenRefuses(t *testing.T) {
 	swapped.Disturbances, swapped.Setpoints = append(swapped.Disturbances, swapped.Setpoints...), nil
 	refused(dir, faster, "a step of 2 s")
 	refused(dir, swapped, "variables")
-	for text, want := range map[string]string{`{"format": 2}`: "upgrade wary", `{"for`: "damaged"} {
+	for text, want := range map[string]string{`{"format": 3}`: "upgrade wary", `{"for`: "damaged"} {
 		must(t, os.WriteFile(d.Path(InfoFile), []byte(text), 0o644))
 		refused(dir, oven(), want)
 	}

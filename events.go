@@ -1,0 +1,83 @@
+package wary
+
+import (
+	"context"
+	"errors"
+
+	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/problem"
+)
+
+// tell adds an event that governs the next row, unless it names another.
+func (j *journal) tell(e rundir.Event) error {
+	if j.dir == nil {
+		return nil
+	}
+	if e.Row == 0 {
+		e.Row = j.rows + 1
+	}
+	return j.dir.AddEvent(e)
+}
+
+// mention is tell for what has happened whether or not it can be written down.
+func (j *journal) mention(e rundir.Event) {
+	if err := j.tell(e); err != nil {
+		j.log.Error("an event was not saved", "event", e.Message, "error", err)
+	}
+}
+
+// begin notes the start of a sitting, in a folder that has so many rows.
+func (j *journal) begin(rows int) {
+	j.rows, j.running = rows, true
+	if rows == 0 {
+		j.mention(rundir.Event{Kind: rundir.StartEvent, Message: "The run started"})
+	} else {
+		j.mention(rundir.Event{Kind: rundir.StartEvent, Message: "The run resumed"})
+	}
+}
+
+// end notes why control has ceased, once.
+func (j *journal) end(cause error) {
+	if !j.running {
+		return
+	}
+	e := rundir.Event{Row: max(j.rows, 1), Kind: rundir.StopEvent, Message: "The run stopped"}
+	if errors.Is(cause, context.Canceled) {
+		e.Kind, e.Message = rundir.InterruptEvent, "The run was interrupted"
+	} else if cause != nil {
+		e.Kind, e.Message = rundir.FailureEvent, "The run failed: "+cause.Error()
+	}
+	j.running = false
+	j.mention(e)
+}
+
+// A resumption is the settings with which a run resumes. They reach the folder with
+// the first row that they govern, so that a start that comes to nothing changes nothing.
+type resumption struct {
+	problem *problem.Problem
+	event   rundir.Event
+}
+
+// settle records the settings with which the run resumed, unless that is done.
+func (j *journal) settle() (err error) {
+	r := j.resumed
+	if r == nil {
+		return nil
+	}
+	if len(r.event.Changes) > 0 && j.rows > 0 {
+		if err := j.dir.KeepFirstSettings(); err != nil {
+			return err
+		}
+		if r.event.File, err = j.dir.KeepSettings(j.rows+1, r.problem); err != nil {
+			return err
+		}
+		if err := j.tell(r.event); err != nil {
+			return err
+		}
+		r.event.Changes = nil
+	}
+	if err = j.dir.SetProblem(r.problem); err == nil {
+		j.resumed = nil
+	}
+	return err
+}
