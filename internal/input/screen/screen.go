@@ -33,12 +33,14 @@ type Variable struct {
 	Angle      bool
 	StuckAfter *int
 	Sparse     bool // many rows may have no reading, so it is judged from one reading to the next
+	Roams      bool // its level means nothing, as a position's does, so an episode may begin anywhere
 }
 
 // Variables lists a problem's states, actions and disturbances.
 func Variables(p *problem.Problem) (vars []Variable) {
 	for _, s := range p.States {
-		vars = append(vars, Variable{Role: State, Name: s.Name, Range: s.Range, Angle: s.Angle, StuckAfter: s.StuckAfter, Sparse: s.Estimated()})
+		roams := s.Input != nil && !*s.Input && !s.Angle
+		vars = append(vars, Variable{Role: State, Name: s.Name, Range: s.Range, Angle: s.Angle, StuckAfter: s.StuckAfter, Sparse: s.Estimated(), Roams: roams})
 	}
 	for _, a := range p.Actions {
 		if len(a.Values) > 0 {

@@ -178,3 +178,27 @@ func TestPeriods(t *testing.T) {
 		}
 	}
 }
+
+func TestAPositionMayBeginAnywhere(t *testing.T) {
+	for _, roams := range []bool{true, false} {
+		rng, s := rand.New(rand.NewPCG(1, 2)), New([]Variable{{Role: State, Roams: roams}})
+		faulty := func(v float64) bool {
+			s.Read([]float64{v}, 1, nil)
+			return s.Verdict(0).Kind != ""
+		}
+		for step := range 100 {
+			faulty(wave(rng, step) - 40)
+		}
+		if s.Restart(); faulty(5e6) == roams {
+			t.Fatalf("where Roams is %t, a start far away is %q", roams, s.Verdict(0).Kind)
+		}
+		for step := 1; roams && step < 100; step++ {
+			if faulty(5e6 + wave(rng, step) - 40) {
+				t.Fatalf("step %d: %s", step, s.Describe(0))
+			}
+		}
+		if !faulty(6e6) {
+			t.Errorf("where Roams is %t, a leap within an episode passes", roams)
+		}
+	}
+}

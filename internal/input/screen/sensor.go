@@ -69,6 +69,9 @@ func (c *sensor) read(v float64, by cue) {
 	case c.fault == Frozen && (c.repeats > 0 || c.jump.readings > 0 && !c.stirs(v)):
 	case c.jump.readings > 0 && c.staysAway(v):
 		c.weighJump(v)
+	case c.Roams && c.fresh && c.low <= c.high && c.beyond(v) > c.span():
+		c.low, c.high = v-c.span()/2, v+c.span()/2
+		c.trust(v)
 	case c.jumps(v):
 		c.beginJump(v)
 	default:
