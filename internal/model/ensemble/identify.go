@@ -9,6 +9,7 @@ import (
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/greybox"
 	"github.com/wary/wary/problem"
 )
@@ -179,15 +180,19 @@ func (m *Model) chooseSubsteps(d *series.Data) (more bool, err error) {
 		return false, nil
 	}
 	starts := atMost(allStarts(d, 0), 4*MaxRows)
+	p := *m.problem
+	resultsOf := func(tape *formula.System) [][]float64 {
+		return (&Model{features: m.features, equations: equations{tape, m.values}}).results(d, starts)
+	}
+	p.Model.Substeps = 1
+	whole := resultsOf(compile(&p).tape)
 	for {
-		p := *m.problem
-		p.Model.Substeps = 2 * max(p.Model.Substeps, 1)
+		p.Model.Substeps = 2 * max(m.problem.Model.Substeps, 1)
 		tape, err := p.System()
 		if err != nil { // it is as large as it may be
 			return more, nil
 		}
-		finer := &Model{features: m.features, equations: equations{tape, m.values}}
-		state, gap := m.widestGap(m.results(d, starts), finer.results(d, starts))
+		state, gap := m.widestGap(whole, resultsOf(m.tape), resultsOf(tape))
 		switch {
 		case gap > far && p.Model.Substeps > most:
 			return more, bad.Input("the rate of %s is too fast to integrate in %d parts of a step; shorten step, raise model.substeps, or give its next value instead",
@@ -201,7 +206,8 @@ func (m *Model) chooseSubsteps(d *series.Data) (more bool, err error) {
 
 // widestGap returns the state whose changes differ most between two sets of results,
 // and the share by which they do. It overlooks a tenth of the rows, which may hold a kink.
-func (m *Model) widestGap(coarse, fine [][]float64) (state int, widest float64) {
+// A row that has a number for the whole step, and none in parts, has overflowed.
+func (m *Model) widestGap(whole, coarse, fine [][]float64) (state int, widest float64) {
 	for s := range m.states {
 		var sizes, gaps []float64
 		for _, results := range fine {
@@ -209,14 +215,14 @@ func (m *Model) widestGap(coarse, fine [][]float64) (state int, widest float64) 
 				sizes = append(sizes, math.Abs(results[s]))
 			}
 		}
-		if sizes == nil {
-			continue
+		var usual float64
+		if sizes != nil {
+			usual = quantile(sizes, 0.5)
 		}
-		usual := quantile(sizes, 0.5)
 		for row := range fine {
 			a, b := coarse[row][s], fine[row][s]
 			switch {
-			case a == b || !finite(a) && !finite(b):
+			case a == b && finite(a), !finite(a) && !finite(b) && !finite(whole[row][s]):
 				gaps = append(gaps, 0)
 			case finite(a) && finite(b):
 				gaps = append(gaps, math.Abs(a-b)/(math.Abs(b)+usual))
