@@ -16,14 +16,13 @@ const impurity, delay = 2, 5
 
 // A form is a way for lab's analyser to report.
 type form struct {
-	name, label     string
-	sparse, stamped bool
+	name, label string
+	stamped     bool
 }
 
 var forms = []form{
-	{"held", "wary, with the last result held", false, false},
-	{"sparse", "wary, with nulls", true, false},
-	{"stamped", "wary, with nulls and each result stamped", true, true},
+	{"sparse", "wary, with nulls", false},
+	{"stamped", "wary, with nulls and each result stamped", true},
 }
 
 // means sums up a controller's scores over the seeds.
@@ -59,7 +58,7 @@ func analyser(targets lab.Targets) error {
 			scores.add(t.Score)
 		}
 		row(f.label, scores)
-		if cascade := rivals[0]; f.sparse && !f.stamped {
+		if cascade := rivals[0]; !f.stamped {
 			miss, travel := scores.miss/cascade.miss, scores.travel/cascade.travel
 			targets.Check("`lab` with nulls, over the cascade PI", "error 1.1, travel 1", miss <= 1.1 && travel <= 1, "error %.2f, travel %.2f", miss, travel)
 		}
@@ -69,22 +68,19 @@ func analyser(targets lab.Targets) error {
 }
 
 func (f form) run(seed uint64) (trial, error) {
-	sim, set, age := process.Lab, *settings, 0
+	sim, age := process.Lab, 0
 	d, every := sim.Log(sim.Usual, seed, sim.Rows), sim.Sensors[impurity].Every
 	if f.stamped {
 		age = delay
 	}
-	if f.sparse {
-		set = append(slices.Clip(set), `state.x.measured="sometimes"`)
-		thinOut(d, age)
-	}
-	p := sim.Problem(set...)
+	thinOut(d, age)
+	p := sim.Problem(append([]string{`state.x.measured="sometimes"`}, *settings...)...)
 	m, err := fit("lab-"+f.name, p, d, seed)
 	if err != nil {
 		return trial{}, err
 	}
 	return runTrial(sim, p, m, seed, func(step int, o *plant.Observation) {
-		if o.Age = []int{impurity: age}; f.sparse && step%every != 0 {
+		if o.Age = []int{impurity: age}; step%every != 0 {
 			o.State[impurity] = math.NaN()
 		}
 	})

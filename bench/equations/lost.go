@@ -8,8 +8,9 @@ import (
 	"github.com/wary/wary/plant"
 )
 
-// A sensor is lost from this step, for so many, which takes in a change of setpoint.
-const lostAt, lostFor = 40, 50
+// A sensor is lost from this step, while the plant is on its way to a new setpoint.
+// The episode ends some steps after it is back.
+const lostAt, lostFor, aftermath = 40, 50, 30
 
 // A loss is one sensor that fails, beside another that is related to it or not.
 type loss struct {
@@ -54,6 +55,7 @@ func lostSensors(targets lab.Targets) error {
 
 func (l loss) run() (sound outcome, faults [2]outcome, err error) {
 	p := l.plant.Problem(*settings...)
+	p.Plant.EpisodeSteps = lostAt + lostFor + aftermath
 	s := slices.Index(p.StateNames(), l.state)
 	for seed := range *seeds {
 		m, err := fit(l.plant.Name, p, l.plant.Log(l.plant.Usual, seed, l.plant.Rows), seed)
@@ -80,7 +82,6 @@ func (l loss) run() (sound outcome, faults [2]outcome, err error) {
 }
 
 func (o *outcome) add(t *trial) {
-	const aftermath = 20
 	o.runs, o.outside, o.cost = o.runs+1, o.outside+t.Outside, o.cost+t.Cost
 	for steps := range lostFor + aftermath {
 		if t.fallbacks(lostAt+steps, lostAt+steps+1) > 0 {

@@ -50,7 +50,7 @@ func runTrial(sim *process.Plant, p *problem.Problem, m *ensemble.Model, seed ui
 	if err != nil {
 		return t, err
 	}
-	t.Score = sim.Test(seed, func(r process.Reading) []float64 {
+	t.Score = sim.TestFor(p.Plant.EpisodeSteps, seed, func(r process.Reading) []float64 {
 		o := plant.Observation{State: slices.Clone(r.State), Disturbance: r.Disturbance, Setpoint: r.Setpoint, Applied: r.Applied}
 		tamper(len(t.decisions), &o)
 		decision := d.step(o)

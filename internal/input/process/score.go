@@ -29,8 +29,13 @@ type Score struct {
 
 // Test runs the test episode of a seed under a controller.
 func (p *Plant) Test(testSeed uint64, control Controller) Score {
+	return p.TestFor(p.Problem().Plant.EpisodeSteps, testSeed, control)
+}
+
+// TestFor scores only the first steps of that episode.
+func (p *Plant) TestFor(steps int, testSeed uint64, control Controller) Score {
 	prob := p.Problem()
-	reward, steps := rewardOf(prob), prob.Plant.EpisodeSteps
+	reward := rewardOf(prob)
 
 	var score Score
 	s, spells := p.Start(testSeed), make([]Spell, len(p.Drives))
