@@ -2,7 +2,6 @@ package plant
 
 import (
 	"context"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,11 +13,9 @@ import (
 	"time"
 
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/gym"
 	"github.com/wary/wary/problem"
 )
-
-//go:embed bridge.py
-var bridge string
 
 // bootstrap runs the first line of its input. That needs no temporary file, and
 // survives the batch files that stand in for Python on Windows.
@@ -71,7 +68,7 @@ func findPython() (string, error) {
 // handshake makes the environment, and returns p completed by its description.
 func handshake(ctx context.Context, c *child, p *problem.Problem) (*problem.Problem, error) {
 	timeout := seconds(p.Plant.ResetTimeout)
-	if err := call(ctx, c, timeout, bridge, new(struct{})); err != nil {
+	if err := call(ctx, c, timeout, gym.Bridge, new(struct{})); err != nil {
 		return nil, err
 	}
 
@@ -80,7 +77,7 @@ func handshake(ctx context.Context, c *child, p *problem.Problem) (*problem.Prob
 		kwargs["max_episode_steps"] = p.Plant.EpisodeSteps
 	}
 	var made struct {
-		environment
+		gym.Environment
 		Refusal, Missing string
 	}
 	err := call(ctx, c, timeout, map[string]any{"id": p.Plant.Gym, "kwargs": kwargs, "steps": p.Plant.EpisodeSteps}, &made)
@@ -93,7 +90,7 @@ func handshake(ctx context.Context, c *child, p *problem.Problem) (*problem.Prob
 		return nil, errors.New(made.Missing)
 	}
 
-	if p, err = made.complete(p); err != nil {
+	if p, err = made.Complete(p); err != nil {
 		return nil, err
 	}
 	names := map[string]any{"op": "name", "states": p.StateNames(), "actions": p.ActionNames()}

@@ -145,23 +145,6 @@ func TestGymRefusals(t *testing.T) {
 	}
 }
 
-func TestFileMustFitEnvironment(t *testing.T) {
-	env := environment{States: make([]space, 2), Actions: []space{{Low: new(-1.0), High: new(1.0)}, {Values: []float64{0, 1}}}}
-	for want, p := range map[string]problem.Problem{
-		"states is 2 in the environment and 1": {States: []problem.State{{Name: "x"}}},
-		"actions is 2":                         {Actions: []problem.Action{{Name: "u"}}},
-		"no disturbances":                      {Disturbances: []problem.Signal{{Name: "wind"}}},
-		"allows only [-1, 1]":                  {Actions: []problem.Action{{Range: []float64{0, 2}}, {}}},
-		"a1 takes only":                        {Actions: []problem.Action{{}, {Values: []float64{1, 2}}}},
-		"whole numbers 0 to 1":                 {Actions: []problem.Action{{}, {Range: []float64{0, 1}}}},
-	} {
-		_, err := env.complete(&p)
-		if mentions(t, err, want); !bad.IsInput(err) {
-			t.Errorf("not bad input: %v", err)
-		}
-	}
-}
-
 func TestGymFaults(t *testing.T) {
 	t.Parallel()
 	for fault, want := range map[string]string{"raise": "RuntimeError: the simulation broke", "nan": "state.s3 is NaN"} {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/gym"
 	"github.com/wary/wary/internal/input/wire"
 	"github.com/wary/wary/problem"
 )
@@ -62,8 +63,7 @@ func newProcess(c *child, p *problem.Problem) *process {
 func (p *process) Problem() *problem.Problem { return p.problem }
 
 func (p *process) Reset(ctx context.Context, seed uint64) (Observation, error) {
-	// NumPy's legacy seeding takes only 32 bits, and JavaScript's numbers 53.
-	request := fmt.Appendf(nil, `{"op": "reset", "seed": %d`, uint32(seed^seed>>32))
+	request := fmt.Appendf(nil, `{"op": "reset", "seed": %d`, gym.Seed(seed))
 	if p.problem.Step > 0 {
 		request = appendFloat(append(request, `, "step": `...), p.problem.Step)
 	}

@@ -1,4 +1,11 @@
-"""A client for `wary serve`, which needs only the standard library.
+"""wary from Python. Only the arrays need NumPy.
+
+An Agent or a Model runs in a private wary process:
+
+with Agent(gymnasium.make("Pendulum-v1")) as agent:
+    episodes = agent.run(3)
+
+A Client talks to `wary serve`:
 
 with Client("http://127.0.0.1:8080") as wary:
     while True:
@@ -7,6 +14,7 @@ with Client("http://127.0.0.1:8080") as wary:
         wait_for_next_period()
 """
 
+from ._agent import Agent
 from ._client import (
     Client,
     Decision,
@@ -20,13 +28,19 @@ from ._client import (
     Unreachable,
     WaryError,
 )
+from ._model import Forecast, Model
+from ._process import InputError
 
 __all__ = [
+    "Agent",
     "Client",
     "Decision",
     "Estimate",
     "Fault",
+    "Forecast",
+    "InputError",
     "Late",
+    "Model",
     "NoAction",
     "Path",
     "Plan",

@@ -35,7 +35,7 @@ class Refused(WaryError):
         self.message = message
 
     def __str__(self) -> str:
-        return f"{self.message} (HTTP {self.status})"
+        return f"{self.message} (HTTP {self.status})" if self.status else self.message
 
 
 class NoAction(Refused):

@@ -2,6 +2,8 @@
 
 Two exchanges come before the protocol's own. The first makes the environment
 and describes it, and the second names its variables.
+
+wary_client.Agent runs this module too, on an environment of its caller's.
 """
 
 from __future__ import annotations
@@ -227,42 +229,67 @@ def limit_episodes(env: Any, frames: list[int], steps: int) -> int:
     return min(lengths, default=0)
 
 
+def describe_borrowed(env: Any) -> dict[str, Any]:
+    """Describes an environment that may not be spoiled, so frames go uncounted."""
+    frames = [1] * len(layers(env))
+    return {
+        **describe(env),
+        "step": 0 if may_skip_frames(env) else period(env, frames),
+        "episode_steps": limit_episodes(env, frames, 0),
+    }
+
+
+class Plant:
+    """An environment whose variables have names."""
+
+    def __init__(self, env: Any, states: list[str], actions: list[str]) -> None:
+        self.env, self.states, self.actions = env, states, actions
+        self.observed, self.space = env.observation_space, env.action_space
+
+    def state(self, observation: Any) -> dict[str, float]:
+        import numpy as np
+        from gymnasium.spaces import flatten
+
+        values = np.asarray(flatten(self.observed, observation), float).tolist()
+        if len(values) != len(self.states):
+            raise ValueError(
+                f"{len(values)} numbers do not fit the space {self.observed}"
+            )
+        return dict(zip(self.states, values))
+
+    def action(self, named: dict[str, float]) -> Any:
+        import numpy as np
+        from gymnasium.spaces import Discrete
+
+        action = np.array([named[a] for a in self.actions], self.space.dtype)
+        if isinstance(self.space, Discrete):
+            return int(action[0])
+        return action.reshape(self.space.shape)
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        import numpy as np
+
+        if request["op"] == "reset":
+            observation, _ = self.env.reset(seed=request["seed"])
+            return {"state": self.state(observation)}
+        action = self.action(request["action"])
+        observation, reward, terminated, truncated, _ = self.env.step(action)
+        return {
+            "state": self.state(observation),
+            "reward": float(np.asarray(reward).item()),
+            "terminated": bool(terminated),
+            "truncated": bool(truncated),
+        }
+
+
 def serve(env: Any, link: Link) -> None:
-    import numpy as np
-    from gymnasium.spaces import Discrete, flatten
-
-    observed, space = env.observation_space, env.action_space
-    states: list[str] = []
-    actions: list[str] = []
-
-    def state(observation: Any) -> dict[str, float]:
-        values = np.asarray(flatten(observed, observation), float).tolist()
-        if len(values) != len(states):
-            raise ValueError(f"{len(values)} numbers do not fit the space {observed}")
-        return dict(zip(states, values))
-
+    plant = None
     for request in link.requests():
-        if request["op"] == "step":
-            action = np.array([request["action"][a] for a in actions], space.dtype)
-            observation, reward, terminated, truncated, _ = env.step(
-                int(action[0])
-                if isinstance(space, Discrete)
-                else action.reshape(space.shape)
-            )
-            link.send(
-                {
-                    "state": state(observation),
-                    "reward": float(np.asarray(reward).item()),
-                    "terminated": bool(terminated),
-                    "truncated": bool(truncated),
-                }
-            )
-        elif request["op"] == "reset":
-            observation, _ = env.reset(seed=request["seed"])
-            link.send({"state": state(observation)})
-        elif request["op"] == "name":
-            states, actions = request["states"], request["actions"]
+        if plant is None:
+            plant = Plant(env, request["states"], request["actions"])
             link.send({})
+        else:
+            link.send(plant.answer(request))
 
 
 def main() -> None:

@@ -1,7 +1,9 @@
-package plant
+// Package gym holds what Python and wary need to agree on a Gymnasium environment.
+package gym
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"math"
 	"slices"
@@ -11,10 +13,19 @@ import (
 	"github.com/wary/wary/problem"
 )
 
+// Bridge is the Python that describes an environment, and steps it.
+//
+//go:embed bridge.py
+var Bridge string
+
+// Seed shortens an episode's seed for another language. NumPy's legacy seeding takes
+// only 32 bits, and JavaScript's numbers 53.
+func Seed(seed uint64) uint32 { return uint32(seed ^ seed>>32) }
+
 const defaultEpisodeSteps = 200 // for an environment with no limit of its own
 
-// An environment is what the bridge says of a Gymnasium environment.
-type environment struct {
+// An Environment is what the bridge says of a Gymnasium environment.
+type Environment struct {
 	States       []space
 	Actions      []space
 	Step         float64
@@ -34,8 +45,8 @@ func (s space) interval() (lo, hi float64) {
 	return *cmp.Or(s.Low, &lo), *cmp.Or(s.High, &hi)
 }
 
-// complete returns a copy of p with what it leaves open taken from e.
-func (e *environment) complete(p *problem.Problem) (*problem.Problem, error) {
+// Complete returns a copy of p with what it leaves open taken from e.
+func (e *Environment) Complete(p *problem.Problem) (*problem.Problem, error) {
 	switch {
 	case len(p.States) > 0 && len(p.States) != len(e.States):
 		return nil, miscount("state", len(e.States), len(p.States))
@@ -77,7 +88,7 @@ func (e *environment) complete(p *problem.Problem) (*problem.Problem, error) {
 }
 
 // keyed returns the first state that has a name for its key, or -1.
-func (e *environment) keyed(name string) int {
+func (e *Environment) keyed(name string) int {
 	return slices.IndexFunc(e.States, func(s space) bool { return s.Key != "" && strings.EqualFold(s.Key, name) })
 }
 
