@@ -111,7 +111,11 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 }
 
 // simulates reports whether a problem's plant is a simulation, which has no sensors.
-func simulates(p *problem.Problem) bool { return p.Plant.Gym != "" || p.Plant.Task != "" }
+func simulates(p *problem.Problem) bool { return isGym(p) || p.Plant.Task != "" }
+
+// isGym reports whether the plant is an environment, even in the caller's own loop. There,
+// a built-in task may only be lending its problem to a rig.
+func isGym(p *problem.Problem) bool { return p.Plant.Gym != "" }
 
 // assemble builds the observer, the learner and the controller.
 func (a *Agent) assemble() error {

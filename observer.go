@@ -46,6 +46,7 @@ func newObserver(p *problem.Problem, objective *plan.Objective, warn warnFunc) *
 		problem: p, objective: objective, warn: warn, around: newSurroundings(p), tables: newTables(p, objective.Library.Tables),
 		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn}, monitor: monitor{states: make([]residuals, len(p.States))},
 		action: make([]float64, len(p.Actions)), row: make([]float64, objective.Setpoint()), estimator: newEstimator(p),
+		simulated: isGym(p),
 	}
 	ob.now = newMoment(p, &objective.Layout, ob.around, &ob.faults, ob.estimator)
 	ob.draft = newMoment(p, &objective.Layout, ob.around, &ob.faults, ob.estimator)

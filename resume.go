@@ -204,7 +204,7 @@ func (a *Agent) replay() (last rundir.Row, planned bool, err error) {
 		return last, false, fmt.Errorf("%w; delete that line to go on with the run", err)
 	}
 	a.observer.simulated = simulates(a.problem)
-	defer func() { a.observer.simulated = false }()
+	defer func() { a.observer.simulated = isGym(a.problem) }()
 	for row, err := range rundir.Rows(a.options.Dir, a.problem) {
 		if err != nil {
 			return last, false, err

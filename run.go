@@ -77,7 +77,7 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 			err = errors.Join(failure, err)
 		}
 		a.journal.end(err)
-		a.journal.policy, a.observer.started, a.observer.simulated, a.learner.idle = "", false, false, nil
+		a.journal.policy, a.observer.started, a.observer.simulated, a.learner.idle = "", false, isGym(a.problem), nil
 	}()
 	const maxBarren = 20 // steps of whole episodes in succession that teach nothing
 	barren := 0

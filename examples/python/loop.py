@@ -12,6 +12,7 @@ PROBLEM = {
     "state": [{"name": "level"}],
     "action": [{"name": "pump", "range": [0, 1]}],
     "setpoint": [{"name": "target", "value": 2}],
+    "model": {"history": 1},  # the level is the whole state
     "learn": {"base": "random", "base_steps": 60},
 }
 

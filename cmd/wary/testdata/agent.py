@@ -104,6 +104,11 @@ class AgentTest(Case):
                     transitions(name + way), transitions(name)
                 )
 
+    def test_an_environment_has_no_sensors_to_fail(self):
+        with Agent(gymnasium.make("Pendulum-v1")) as agent:
+            agent.step([1, 0, 0])
+            self.assertEqual(agent.step([1, 0, 9], reward=0).faults, [])  # past its box
+
     def test_outlives_its_environments_errors(self):
         env = Recorder(gymnasium.make("Pendulum-v1"))
         with Agent(env, set=QUICK) as agent:
@@ -229,6 +234,9 @@ class ModelTest(Case):
         got = self.model.forecast(rows[:900, 0], rows[:909, 1], rows[:909, 2:])
         np.testing.assert_allclose(got.mean, want.mean)
         np.testing.assert_allclose(got.aleatoric, want.aleatoric)
+        with self.assertLogs("wary") as said:
+            self.model.forecast([20], [50, 50], [1, 1])
+        self.assertIn("at rest", said.output[0])
 
     def times(self, start):
         return pd.date_range(start, periods=len(self.frame), freq="s", tz="CET")

@@ -1,6 +1,7 @@
 package pipe
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -129,7 +130,12 @@ func (s *session) forecast(r *request) (any, error) {
 	for t := range rows {
 		rows[t] = dynamics.Row{State: rowOf(r.State, t), Action: rowOf(r.Action, t), Disturbance: rowOf(r.Disturbance, t)}
 	}
-	return s.model.Forecast(rows...)
+	f, err := s.model.Forecast(rows...)
+	if err == nil && len(r.State) < s.model.History() && !s.warned {
+		s.warned = true
+		s.log.Warn(fmt.Sprintf("the model reads %d past rows and state has %d, so it takes the plant to have been at rest under the first row's action", s.model.History(), len(r.State)))
+	}
+	return f, err
 }
 
 // rowOf returns a row with NaN for each null, or nil past the last.

@@ -21,6 +21,7 @@ type session struct {
 	problem *problem.Problem
 	workers int
 	model   *dynamics.Model
+	warned  bool // of a forecast with too short a past
 
 	agent    *wary.Agent
 	decoder  *wire.Decoder
