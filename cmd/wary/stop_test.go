@@ -101,8 +101,8 @@ func (r *rig) partsWell(status int) {
 	}
 }
 
-// pipe returns a pipe that is closed with the test.
-func pipe(t *testing.T) (r, w *os.File) {
+// osPipe returns a pipe that is closed with the test.
+func osPipe(t *testing.T) (r, w *os.File) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -113,7 +113,7 @@ func pipe(t *testing.T) (r, w *os.File) {
 
 // fullPipe returns a pipe whose next write will block.
 func fullPipe(t *testing.T) *os.File {
-	_, w := pipe(t)
+	_, w := osPipe(t)
 	w.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
 	w.Write(make([]byte, 4<<20))
 	return w
@@ -139,7 +139,7 @@ func TestEverySignalSendsThePartingAction(t *testing.T) {
 
 func TestAClosedPipeSendsThePartingAction(t *testing.T) {
 	r := newRig(t)
-	reader, writer := pipe(t)
+	reader, writer := osPipe(t)
 	r.Stdout, r.Stderr = writer, writer
 	r.must(r.Start())
 	r.await(3)
@@ -189,8 +189,8 @@ func TestTheExampleRigIsMadeSafeOnSIGTERM(t *testing.T) {
 	t.Parallel()
 	c := exec.CommandContext(t.Context(), testenv.Python(t), "../../examples/rig/rig.py")
 	var said strings.Builder
-	requests, send := pipe(t)
-	replies, answer := pipe(t)
+	requests, send := osPipe(t)
+	replies, answer := osPipe(t)
 	c.Stdin, c.Stdout, c.Stderr = requests, answer, &said
 	if err := c.Start(); err != nil {
 		t.Fatal(err)
@@ -252,7 +252,7 @@ func TestServeOutlivesTheReaderOfItsLog(t *testing.T) {
 		t.Run(fate, func(t *testing.T) {
 			r := newRig(t)
 			r.Args = []string{r.Path, "serve", "rig.toml", "--out=run", "--listen=127.0.0.1:0", "--set=state.T.range=[0,10]"}
-			reader, writer := pipe(t)
+			reader, writer := osPipe(t)
 			r.Stderr = writer
 			r.must(r.Start())
 			var entry struct{ URL string }
