@@ -24,6 +24,7 @@ type Agent struct {
 	journal    *journal
 	learner    *learner
 	controller *controller
+	guides     guideLearner
 
 	reply  reply  // to the last observation
 	trials trials // that Run has finished
@@ -55,9 +56,12 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 	a.observer.accept(now, &o, a.learner.fitted)
 	a.journal.report(now)
 
-	// 3. Learn from them, and refit the ensemble if that is due.
+	// 3. Learn from them, and refit the ensemble and any learned value if that is due.
 	a.learner.add(now)
 	model, err := a.learner.update(ctx)
+	if err == nil {
+		model, err = a.guide(ctx, model, now)
+	}
 	if err != nil {
 		return a.answer(now, decision{}, err)
 	}
@@ -130,6 +134,7 @@ func (a *Agent) assemble() error {
 	}
 	a.observer = newObserver(p, objective, a.journal.warn)
 	a.learner = newLearner(p, &a.options, objective.Learned(), workers, a.journal)
+	a.guides = newGuideLearner(p, workers, a.journal)
 	a.controller, err = newController(p, &a.options, objective, functions, workers, a.journal)
 	return err
 }
@@ -182,5 +187,5 @@ func (a *Agent) Close() error {
 		return nil
 	}
 	a.closed = true
-	return errors.Join(a.learner.job.stop(), a.journal.close())
+	return errors.Join(a.learner.job.stop(), a.guides.job.stop(), a.journal.close())
 }

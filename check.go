@@ -75,8 +75,9 @@ func (c *rewardCheck) check(t *transition, o *plant.Observation) {
 	c.rewards++
 	c.sum += t.reward
 	canEnd := t.terminated || c.problem.Done != "" && c.rewards >= 5
-	if canEnd && c.sum < 0 && c.problem.DoneReward == nil {
-		c.warn("rewards are negative and episodes can end, so ending one early looks best; if an end is a failure, set a large negative done_reward")
+	ownRules := c.problem.Plant.Gym != "" && c.problem.Reward == "" && c.problem.Done == "" // an environment means what it pays
+	if canEnd && c.sum < 0 && c.problem.DoneReward == nil && !ownRules {
+		c.warn("rewards are negative and episodes can end, so ending one early looks best; if an end is a failure, set a large negative done_reward, and if it is the goal, set done_reward = 0")
 	}
 
 	const enough, tolerance = 40, 0.05

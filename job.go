@@ -3,6 +3,7 @@ package wary
 import (
 	"context"
 
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/ensemble"
 )
 
@@ -14,6 +15,7 @@ type job struct {
 
 type outcome struct {
 	model   *ensemble.Model
+	guide   plan.Guide
 	err     error
 	refusal error  // why the gate would not admit the model
 	finding string // what the model does not know, if that rules out planning on it

@@ -112,6 +112,11 @@ func (c *checker) numbers() {
 	unsetOrWhole("planner.horizon", c.Planner.Horizon, maxHorizon)
 	c.require(c.Planner.Value != "lqr" || c.Planner.Kind == "auto", at("planner.value"), `"lqr" needs kind = "auto", and the kind is %q`, c.Planner.Kind)
 	unsetOrWhole("model.substeps", c.Model.Substeps, maxSubsteps)
+	c.require(c.Planner.Value != "learned" || c.Planner.Kind != "ilqr", at("planner.value"), `"learned" needs a planner that samples, and the kind is "ilqr"`)
+	if curiosity := c.Planner.Curiosity; curiosity != nil {
+		c.within(at("planner.curiosity"), *curiosity, 0, maxCuriosity)
+		c.require(*curiosity == 0 || c.Planner.Kind != "ilqr", at("planner.curiosity"), `needs a planner that samples, and the kind is "ilqr"`)
+	}
 	whole("planner.population", c.Planner.Population, 1, maxPopulation)
 	whole("planner.iterations", c.Planner.Iterations, 1, maxIterations)
 	c.require(1 <= c.Planner.Particles && c.Planner.Particles <= maxParticles, at("planner.particles"),

@@ -199,3 +199,14 @@ func countOrAuto(of string) codec[int] {
 		return 0, expected(`"auto" or a number of `+of, value)
 	}, strconv.Itoa}
 }
+
+// numberOrAuto reads "auto" as nil.
+var numberOrAuto = codec[*float64]{func(value any) (*float64, error) {
+	if s, _ := readChoice(value); s == "auto" {
+		return nil, nil
+	}
+	if x, err := readNumber(value); err == nil {
+		return &x, nil
+	}
+	return nil, expected(`"auto" or a number`, value)
+}, optional(number).write}

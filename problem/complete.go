@@ -66,6 +66,7 @@ func (p *Problem) clone() *Problem {
 	})
 	q.Model.Hidden, q.Log.Missing = cloneSlice(p.Model.Hidden), cloneSlice(p.Log.Missing)
 	q.Learn.RetrainEvery, q.Learn.Background = clonePointer(p.Learn.RetrainEvery), clonePointer(p.Learn.Background)
+	q.Planner.Curiosity = clonePointer(p.Planner.Curiosity)
 	q.Learn.Base, q.Learn.Dither = cloneMap(p.Learn.Base), cloneMap(p.Learn.Dither)
 	return &q
 }
@@ -239,7 +240,7 @@ func (p *Problem) options() []option {
 		{"log.date_order", &p.Log.DateOrder, "", []string{"dmy", "mdy"}},
 		{"model.noise", &p.Model.Noise, "gaussian", []string{"gaussian", "none"}},
 		{"planner.kind", &p.Planner.Kind, "auto", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
-		{"planner.value", &p.Planner.Value, "auto", []string{"auto", "none", "lqr"}},
+		{"planner.value", &p.Planner.Value, "auto", []string{"auto", "none", "lqr", "learned"}},
 		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16", "int16", "fastest"}},
 	}...)
 }

@@ -32,6 +32,7 @@ const (
 	maxPopulation = 100_000
 	maxIterations = 1000
 	maxParticles  = 1024
+	maxCuriosity  = 1000
 	maxSmoothness = 10
 	maxPlanSize   = 30_000_000 // population × horizon × actions
 	maxRollouts   = 10_000_000 // population × particles

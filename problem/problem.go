@@ -208,7 +208,7 @@ type Model struct {
 type Planner struct {
 	Kind       string  // "auto" (default), "icem", "cem", "mppi", "shooting", "ilqr" or "base"
 	Horizon    int     // steps ahead; 0 follows the model's dead time and settling time
-	Value      string  // of the state beyond the horizon: "auto" (default), "none" or "lqr"
+	Value      string  // of the state beyond the horizon: "auto" (default), "none", "lqr" or "learned"
 	Population int     // candidates in an iteration; default 64
 	Iterations int     // default 3
 	Particles  int     // rollouts of a candidate, rounded up to a multiple of members; default one a member
@@ -218,6 +218,10 @@ type Planner struct {
 	Precision  string  // "float32" (default), "bf16", "int16" or "fastest"
 	Deadline   float64 // seconds for a decision; 0 for none
 	MaxNovelty float64 // past it the fallback acts; 0 for no threshold
+
+	// Curiosity rewards steps about which the members disagree, in spreads of the
+	// reward. Nil is "auto": only a simulated plant is explored, while its reward is flat.
+	Curiosity *float64
 
 	// AllowUnidentified lets the planner act on a model whose data showed no
 	// action's effect on the states that it is to control.

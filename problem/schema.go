@@ -200,6 +200,7 @@ func (p *Problem) sections() []section {
 			bind("kind", &p.Planner.Kind, choice),
 			bind("horizon", &p.Planner.Horizon, countOrAuto("steps above 0")),
 			bind("value", &p.Planner.Value, choice),
+			bind("curiosity", &p.Planner.Curiosity, numberOrAuto),
 			bind("population", &p.Planner.Population, count),
 			bind("iterations", &p.Planner.Iterations, count),
 			bind("particles", &p.Planner.Particles, count),

@@ -99,6 +99,9 @@ func (s *standIn) learned(input []float64) (reward *float64, ends bool) {
 	if needsReward {
 		r := s.heads.Reward()
 		reward = new(r.Offset + r.Scale*float64(r.X[0]))
+		if ends {
+			*reward += s.model.Training().EndReward
+		}
 	}
 	return reward, ends
 }

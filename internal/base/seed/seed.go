@@ -13,6 +13,7 @@ const (
 	PlannerEpisode
 	Forecast
 	Impute
+	Value
 )
 
 // Mix returns a seed that is unrelated for each path from one parent.

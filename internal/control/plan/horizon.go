@@ -70,7 +70,7 @@ func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
 	}
 	if p.Planner.Horizon == 0 {
 		h.Steps, h.Reason = needed, fmt.Sprintf("the horizon is %d steps, since in the model %s", needed, slowest)
-	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps, share) }); i >= 0 && needed > h.Steps {
+	} else if i := slices.IndexFunc(all, func(r response) bool { return r.outlasts(h.Steps, share) }); i >= 0 && needed > h.Steps && p.Planner.Value != "learned" {
 		h.Warning = fmt.Sprintf(`planner.horizon = %d is too short, since in the model %s; set it to %d, or to "auto"`, h.Steps, all[i], needed)
 	}
 	return h

@@ -18,12 +18,14 @@ type Model struct {
 
 	fitted *ensemble.Model // nil for known equations
 	reward learnedReward
+	guide  Guide
 }
 
 // A learnedReward says how far to believe a model's own reward.
 type learnedReward struct {
 	low, high     float64 // what has been seen
 	standardError float64
+	atEnd         float64 // what an ending adds
 }
 
 // A Rollout carries a block of rows through each of some members, as ensemble.Rollout does.
@@ -60,6 +62,7 @@ func Learned(m *ensemble.Model) Model {
 	}
 	if r := &model.reward; m.Training().Reward {
 		r.low, r.high, r.standardError = m.RewardSeen()
+		r.atEnd = m.Training().EndReward
 	}
 	return model
 }

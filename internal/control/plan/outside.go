@@ -55,7 +55,7 @@ func (o *Outside) improve(warm sequence) {
 			o.scale[k], o.offset[k] = affine(a)
 		}
 	}
-	if g := o.yardstick; g != nil { // the search's first batch may be too narrow to price the limits by
+	if g := o.yardstick; g != nil && s.weights.excess == 0 { // the search's first batch may be too narrow to price the limits by
 		g.start(warm)
 		g.draw(s.key())
 		sp.project(g.batch)

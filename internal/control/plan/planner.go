@@ -64,6 +64,7 @@ type Planner struct {
 	horizon Horizon
 	scorer  *scorer
 	search  search
+	lent    *Outside // to the outside search; nil if there is none
 	warm    sequence
 	fresh   bool // there is no last plan
 	plan    Plan
@@ -93,6 +94,9 @@ func newSearch(s *scorer) (search, error) {
 	case "icem":
 		return newICEM(s), nil
 	}
+	if s.model.guide.Active() {
+		return thrifty{newICEM(s)}, nil
+	}
 	return newAuto(s), nil
 }
 
@@ -107,7 +111,11 @@ func (pl *Planner) Use(m Model) error {
 		return err
 	}
 	if pl.outside != nil {
-		search = newOutside(s, pl.outside)
+		pl.lent = newOutside(s, pl.outside)
+		search = pl.lent
+	}
+	if m.guide.Active() {
+		search = newGuided(s, search)
 	}
 	warm := sp.newSequence()
 	if !pl.fresh {
@@ -143,7 +151,7 @@ func (pl *Planner) Plan(ctx context.Context, in *Input) (*Plan, error) {
 		pl.Reset()
 		return nil, err
 	}
-	if o, ok := pl.search.(*Outside); ok && o.err != nil {
+	if o := pl.lent; o != nil && o.err != nil {
 		pl.Reset()
 		return nil, o.err
 	}

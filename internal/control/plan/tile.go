@@ -18,6 +18,7 @@ type tile struct {
 	reward         *formula.Batch
 	done, terminal evaluator
 	inequalities   []*formula.Batch
+	guide          *tileGuide // nil unless the model has a guide
 
 	rollout     Rollout
 	batch       *candidates
@@ -77,11 +78,16 @@ func (t *tile) roll(batch *candidates, particles, candidates span) {
 		t.rollout.Step(t.inputs(), noise)
 		t.arrive()
 		shared += t.earn(t.stepReward())
+		if t.guide != nil {
+			t.earnCuriosity()
+		}
 		if s.canEnd {
 			t.end()
 			t.measureStray(step)
 		}
-		t.measureExcess(step)
+		if t.measureExcess(step); t.guide != nil {
+			t.lookBeyond(step, shared)
+		}
 		if batch.trace != nil {
 			t.keepPath(step)
 		}
@@ -219,7 +225,7 @@ func (t *tile) end() {
 	}
 	kernel.Select(t.term, t.alive, kernel.Of(ending), kernel.Arg{})
 	kernel.Map2(kernel.Mul, t.term, kernel.Of(t.term), kernel.Of(t.alive))
-	kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), kernel.Arg{X: t.term, Scale: float32(t.objective.doneReward)})
+	kernel.Map2(kernel.Add, t.total, kernel.Of(t.total), kernel.Arg{X: t.term, Scale: float32(t.objective.endReward(t.scorer.model))})
 	kernel.Map2(kernel.Add, t.alive, kernel.Of(t.alive), kernel.Arg{X: t.term, Scale: -1})
 }
 

@@ -27,6 +27,7 @@ const (
 	EpisodesFile    = "episodes.jsonl"
 	ModelFile       = "model.safetensors"
 	StartFile       = "start.safetensors" // the model that the run started from, if any
+	ValueFile       = "value.safetensors" // the learned value and policy, if the run has them
 	ReplyFile       = "reply.json"
 	ReportFile      = "report.html"
 	WarningsFile    = "warnings.log"
@@ -38,7 +39,7 @@ const (
 	LockFile        = ".lock"
 )
 
-var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ReplyFile, ReportFile, WarningsFile, FaultsFile, TablesFile, EventsFile, firstSettings, IndexFile}
+var files = []string{InfoFile, ProblemFile, TransitionsFile, EpisodesFile, ModelFile, StartFile, ValueFile, ReplyFile, ReportFile, WarningsFile, FaultsFile, TablesFile, EventsFile, firstSettings, IndexFile}
 
 const format = 2
 

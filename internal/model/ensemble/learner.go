@@ -224,9 +224,9 @@ func (l *learner) firstStep(dout []float32) {
 	}
 	const headWeight = 4
 	for row, at := range l.drawn {
-		if rewards := l.data.Episodes[at.episode].Reward; l.reward > 0 && rewards != nil && !math.IsNaN(rewards[at.t]) {
+		if reward := l.runningReward(&l.data.Episodes[at.episode], int(at.t)); l.reward > 0 && !math.IsNaN(reward) {
 			i := l.reward*l.rows + row
-			miss := u.out[i] - float32((rewards[at.t]-l.norm.reward[0])/l.norm.reward[1])
+			miss := u.out[i] - float32((reward-l.norm.reward[0])/l.norm.reward[1])
 			dout[i] = headWeight * min(max(4*miss, -1), 1)
 		}
 		if l.ending > 0 {

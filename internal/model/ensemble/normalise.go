@@ -74,6 +74,9 @@ func (m *moments) spread(atLeast float64) float64 {
 func (m *Model) measure(d *series.Data) {
 	value, change := make([]moments, m.states+m.inputs), make([]moments, m.states)
 	var reward moments
+	if m.training.Reward {
+		m.training.EndReward = endReward(d)
+	}
 	for _, e := range d.Episodes {
 		for i, x := range e.State {
 			s := i % m.states
@@ -85,8 +88,8 @@ func (m *Model) measure(d *series.Data) {
 		for i, x := range e.Input {
 			value[m.states+i%m.inputs].add(x)
 		}
-		for _, r := range e.Reward {
-			if !math.IsNaN(r) {
+		for t := range e.Reward {
+			if r := m.runningReward(&e, t); !math.IsNaN(r) {
 				reward.add(r)
 			}
 		}

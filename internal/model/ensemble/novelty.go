@@ -19,6 +19,9 @@ type coverage struct {
 	usual     float64
 }
 
+// New rows from the same process fall a little further out than the training rows.
+const coverageSlack = 1.5
+
 // survey runs the members over a sample of the training rows, to measure their
 // residuals and the coverage.
 func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
@@ -66,11 +69,9 @@ func (m *Model) survey(p *pool.Pool, d *series.Data, starts []start) {
 	for i, square := range squares {
 		m.residual[i] = float32(max(math.Sqrt(square), math.Exp(logVarMin/2)))
 	}
-	// New rows from the same process fall a little further out than these.
-	const slack = 1.5
-	m.coverage.usual = max(2*slack*quantile(disagreements, 0.99), 2*errorFloor)
+	m.coverage.usual = max(2*coverageSlack*quantile(disagreements, 0.99), 2*errorFloor)
 	m.coverage.landmarks, m.coverage.radius = landmarks(here, rows, min(max(len(starts)/8, 2), 256))
-	m.coverage.radius = max(slack*m.coverage.radius, 0.25)
+	m.coverage.radius = max(coverageSlack*m.coverage.radius, 0.25)
 }
 
 // landmarks picks points, each the farthest from those before it (Gonzalez

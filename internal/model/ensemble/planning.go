@@ -48,7 +48,8 @@ func (m *Model) RewardSeen() (low, high, standardError float64) {
 	r, every := m.NewRollout(1), d.Len()/checked+1
 	var seen, miss moments
 	for _, e := range d.Episodes {
-		for t, reward := range e.Reward {
+		for t := range e.Reward {
+			reward := m.runningReward(&e, t)
 			if math.IsNaN(reward) {
 				continue
 			}

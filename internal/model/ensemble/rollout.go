@@ -30,6 +30,8 @@ type Rollout struct {
 	rings [][]float32 // [input]: a ring of lines, one for each step of its delay
 	steps int         // since Start
 
+	comparison *comparison // nil unless asked for
+
 	before    []float32 // z before the last step
 	out       []float32 // [output][row] of the last step
 	std       []float32 // [state][row]
@@ -186,6 +188,9 @@ func (r *Rollout) Scatter(input []formula.Vec, noise []float32) {
 		r.evaluateVectors(input)
 	}
 	change := r.transition()
+	if r.comparison != nil {
+		r.compare(input, change)
+	}
 	if noise != nil {
 		kernel.MulAdd(change, r.deviations(), noise, change)
 	}

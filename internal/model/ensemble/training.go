@@ -12,5 +12,7 @@ type Training struct {
 	Ending    bool `json:"ending"`               // there is a termination head
 	Validated bool `json:"careful"`              // it descends from a fit that stopped early on validation data
 
+	EndReward float64 `json:"end_reward,omitempty"` // what an ending adds to the reward head's reward
+
 	EquationsOnly bool `json:"equations_only,omitempty"` // every state is known, and there are no networks
 }
