@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wary/wary/internal/app/export"
 	"github.com/wary/wary/internal/base/bad"
-	"github.com/wary/wary/internal/base/disk"
 	"github.com/wary/wary/internal/control/rundir"
 )
 
@@ -29,8 +27,9 @@ func exportCommand() *cobra.Command {
 		Short: "Write a model for other programs, as ONNX",
 		Long: `Write one step of a model as ONNX, in your units.
 
-MODEL is a model's file, or a run's folder.`,
-		Example: "  wary export oven.safetensors --out oven.onnx",
+MODEL is a model's file, or a run's folder. If the run learned a policy, that
+goes to FILE.policy.onnx.`,
+		Example: "  wary export oven.safetensors --out oven.onnx\n  wary export runs/hopper --out hopper.onnx",
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return f.run(args[0]) },
 	}
@@ -46,31 +45,17 @@ func (f *exportFlags) run(path string) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, rundir.ModelFile)
 	}
-	if err := checkModelPath(f.out, []string{path}); err != nil {
-		return err
-	}
 	m, p, err := f.loadForLogs(path)
 	if err != nil {
 		return err
 	}
-	if err := export.Check(p); err != nil {
-		return err
+	value := ""
+	if filepath.Base(path) == rundir.ModelFile {
+		value = filepath.Join(filepath.Dir(path), rundir.ValueFile)
 	}
-	file, err := export.Model(m)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	wrote, err := export.Write(f.out, m, p, value, console.warn)
+	for _, line := range wrote {
+		fmt.Fprintln(stdout, line)
 	}
-	if err := disk.Replace(f.out, file); err != nil {
-		return err
-	}
-	if coarse := m.Coarse(); coarse != nil {
-		console.warn("float32 is coarse for " + strings.Join(coarse, ", ") + ", so far from 0; keep the states in float64, and add the output change to them")
-	}
-	if finding := m.Effects().Finding(p); finding != "" {
-		console.warn(finding)
-	}
-	names := slices.Concat(p.StateNames(), p.ActionNames(), p.DisturbanceNames())
-	_, err = fmt.Printf("Wrote %s. Its input, rows, is [batch, %d, %d]: %s of %s, oldest first.\n",
-		f.out, m.History(), len(names), counted(m.History(), "row"), strings.Join(names, ", "))
 	return err
 }

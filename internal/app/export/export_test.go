@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/base/kernel"
@@ -22,6 +24,7 @@ import (
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/input/process"
 	"github.com/wary/wary/internal/model/ensemble"
+	"github.com/wary/wary/internal/model/valuenet"
 	"github.com/wary/wary/problem"
 )
 
@@ -134,7 +137,7 @@ func withLatentState(t *testing.T) *ensemble.Model {
 }
 
 func TestONNXRuntimePredictsWhatWaryDoes(t *testing.T) {
-	r := newRuntime(t)
+	r, latent := newRuntime(t), withLatentState(t)
 	const drag = `parameter=[{name = "drag", range = [0, 2]}]`
 	learned := func(set ...string) *ensemble.Model { return fit(t, rotor(set...), spin(), false) }
 	models := map[string]*ensemble.Model{
@@ -142,11 +145,11 @@ func TestONNXRuntimePredictsWhatWaryDoes(t *testing.T) {
 		"a window":         learned("model.history=4"),
 		"no noise head":    learned("model.noise=none", "model.members=1", "model.hidden=[5]"),
 		"version 1":        must(ensemble.Load("../../../testdata/v1/model.safetensors")),
-		"latent state":     withLatentState(t),
+		"latent state":     latent,
 		"reward, ending":   fit(t, rotor(), spin(), true),
 		"one equation":     learned("state.theta.next=theta + step*omega", "state.theta.input=false", "model.history=2"),
 		"a residual":       learned(drag, "state.omega.rate=0.4*u - drag*omega", "state.omega.residual=true"),
-		"derived inputs":   learned(`input=[{formula = "u*omega"}, {formula = "sqrt(wind)"}]`, "disturbance.wind.input=false"),
+		"derived inputs":   learned(`input=[{formula = "u*omega"}, {formula = "sqrt(wind + 4)"}]`, "disturbance.wind.input=false"),
 		"fitted equations": learned(drag, "state.theta.rate=omega", "state.omega.rate=0.2 + 0.4*u - drag*omega"),
 	}
 	for _, next := range []string{
@@ -162,11 +165,14 @@ func TestONNXRuntimePredictsWhatWaryDoes(t *testing.T) {
 	for name, m := range models {
 		t.Run(name, func(t *testing.T) { compare(t, r, m) })
 	}
+	for _, name := range []string{"one row", "version 1", "latent state"} {
+		t.Run("a policy on "+name, func(t *testing.T) { comparePolicy(t, r, models[name], name != "one row") })
+	}
 }
 
 func compare(t *testing.T, r *runtime, m *ensemble.Model) {
 	all, flat := windows(m)
-	got := r.run(t, must(Model(m)), map[string][]float64{"rows": flat})
+	got := r.run(t, must(step(m)), map[string][]float64{"rows": flat})
 	states, worst := len(m.Problem().States), 0.0
 	for i, rows := range all {
 		want, err := (*dynamics.Model)(m).Predict(rows...)
@@ -215,17 +221,75 @@ func heads(m *ensemble.Model, row dynamics.Row) (reward, ending float64) {
 		v := r.Reward()
 		reward, ending = reward+(v.Offset+v.Scale*float64(v.X[0]))/n, ending+float64(r.Ending()[0])/n
 	}
-	return reward, ending
+	return reward + ending*m.Training().EndReward, ending
+}
+
+// comparePolicy tries a random policy, which may read the last actions and a setpoint.
+func comparePolicy(t *testing.T, r *runtime, m *ensemble.Model, extras bool) {
+	p, markov := m.Problem(), m.NewMarkov()
+	own, shared := markov.Size()
+	var inputs []valuenet.Input
+	add := func(name string, angle bool) {
+		inputs = append(inputs, valuenet.Input{Name: name, Center: 0.1 * float64(len(inputs)%3), Scale: 2, Angle: angle})
+	}
+	for _, s := range p.States {
+		add(s.Name, s.Angle)
+	}
+	for i := range own + shared - len(p.States) {
+		add(fmt.Sprint("memory.", i), false)
+	}
+	var actions []valuenet.Action
+	for i, a := range p.Actions {
+		if actions = append(actions, valuenet.Action{Name: a.Name, Low: -3, High: 5}); i == 1 {
+			actions[i].Values = []float64{-3, 0, 1, 5}
+		}
+		if extras {
+			add("prev."+a.Name, false)
+		}
+	}
+	for _, name := range p.DisturbanceNames() {
+		add(name, false)
+	}
+	if extras {
+		add("target", false)
+	}
+	rng := rand.New(rand.NewPCG(3, 0))
+	f := valuenet.New(inputs, actions, []int{8, 8}, 0, 1, rng)
+	f.Policy.Randomize(rng, 1.5)
+
+	d, feed := m.Typical(), map[string][]float64{}
+	var want []float64
+	for end := range min(d.Steps(0), 40) {
+		var w ensemble.Window
+		for t := end - m.History() + 1; t <= end; t++ {
+			w.State, w.Input = append(w.State, d.State(0, max(t, 0))...), append(w.Input, d.Input(0, max(t, 0))...)
+			feed["rows"] = slices.Concat(feed["rows"], d.State(0, max(t, 0)), d.Input(0, max(t, 0)))
+		}
+		x, previous, target := make([]float64, own+shared), d.Input(0, end/2)[:len(actions)], []float64{rng.NormFloat64()}
+		if markov.Load(x, w); !extras {
+			previous, target = nil, nil
+		}
+		feed["previous"], feed["setpoints"] = append(feed["previous"], previous...), append(feed["setpoints"], target...)
+		want = append(want, f.Act(slices.Concat(x, previous, d.Input(0, end)[len(actions):], target))...)
+	}
+	got := r.run(t, must(policy(m, f)), feed)["action"]
+	if !floats.EqualApprox(got, want, 1e-4) || len(slices.Compact(slices.Sorted(slices.Values(want)))) < 5 {
+		t.Errorf("the actions are\n%.4f, want\n%.4f", got, want)
+	}
+	f.Inputs = slices.Insert(f.Inputs, own+shared, valuenet.Input{Name: "memory.999"})
+	if _, err := policy(m, f); err == nil {
+		t.Error("a policy for another memory was exported")
+	}
 }
 
 func TestWhatCannotBeExportedIsNamed(t *testing.T) {
 	for _, function := range []string{"distance", "clearance", "cross_track", "progress", "direction"} {
 		p := rotor("state.theta.rate=omega", fmt.Sprintf("state.omega.next=%s(u, wind, c.x, c.y)", function))
-		if _, err := Model(must(ensemble.FromEquations(p))); !bad.IsInput(err) || !strings.Contains(err.Error(), "function "+function) {
+		if _, err := step(must(ensemble.FromEquations(p))); !bad.IsInput(err) || !strings.Contains(err.Error(), "function "+function) {
 			t.Errorf("%s: %v", function, err)
 		}
 	}
-	if err := Check(rotor("state.omega.measured=sometimes")); !bad.IsInput(err) || !strings.Contains(err.Error(), "state omega") {
+	if err := checkMeasured(rotor("state.omega.measured=sometimes")); !bad.IsInput(err) || !strings.Contains(err.Error(), "state omega") {
 		t.Error(err)
 	}
 }

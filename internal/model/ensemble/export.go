@@ -43,12 +43,15 @@ func (e *Export) Step() {
 	}
 	e.mixture(e.moves(out), e.variances(out))
 	head := func(i int) onnx.Value { return e.Op("Squeeze", e.Pick(out, i), e.Ints(-1)) }
+	level := e.Floats(m.norm.reward[0])
+	if m.ending > 0 {
+		chance := e.average(e.Op("Sigmoid", head(m.ending)))
+		level = e.Op("Add", level, e.Op("Mul", chance, e.Floats(m.training.EndReward)))
+		e.Output("ending", "the chance of termination", chance, onnx.Batch)
+	}
 	if m.reward > 0 {
 		reward := e.Op("Mul", e.average(e.bounded(head(m.reward))), e.Floats(m.norm.reward[1]))
-		e.Output("reward", "the members' mean of the learned reward", e.Op("Add", reward, e.Floats(m.norm.reward[0])), onnx.Batch)
-	}
-	if m.ending > 0 {
-		e.Output("ending", "the members' mean of the chance of termination", e.average(e.Op("Sigmoid", head(m.ending))), onnx.Batch)
+		e.Output("reward", "the expected reward, as learned", e.Op("Add", reward, level), onnx.Batch)
 	}
 }
 

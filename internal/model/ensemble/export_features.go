@@ -67,6 +67,21 @@ func (e *Export) features() onnx.Value {
 	return e.bounded(e.Pick(e.Join(parts...), picks...))
 }
 
+// Markov returns x at the last row, as [Markov.Load] writes it.
+func (e *Export) Markov() onnx.Value {
+	m, last := e.m, e.m.History()-1
+	parts := []onnx.Value{e.Slice(e.Now, -1, 0, m.states)}
+	if len(m.remembered) > 0 {
+		parts = append(parts, e.Pick(e.features(), m.remembered...))
+	}
+	for i, delay := range m.memory.Delays {
+		for age := range delay {
+			parts = append(parts, e.Pick(e.levels, (last-1-age)*(m.states+m.inputs)+m.states+i))
+		}
+	}
+	return e.Join(parts...)
+}
+
 func (e *Export) bounded(v onnx.Value) onnx.Value { return e.Clamp(v, e.Floats(-far), e.Floats(far)) }
 
 // changes returns the normalised change that followed each row but the last.
