@@ -93,10 +93,14 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	a := &Agent{problem: p, options: o, journal: newJournal(o.Logger)}
+	past, err := readHistory(&o)
+	if err != nil {
+		return nil, err
+	}
 	if err := a.assemble(); err != nil {
 		return nil, err
 	}
-	if err := a.open(); err != nil {
+	if err := a.open(&past); err != nil {
 		a.Close()
 		return nil, err
 	}

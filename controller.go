@@ -34,6 +34,8 @@ type controller struct {
 	input  plan.Input
 	action []float64
 	last   decision
+	fixed  []bool // [action]: plans take it to stand still
+	easing []bool // [action]: it has just been taken over, so even the fallback keeps to max_change
 
 	restarts, starts int  // of the last moment
 	ties             int  // plans in succession at which all tied
@@ -52,6 +54,7 @@ type decision struct {
 func newController(p *problem.Problem, o *Options, objective *plan.Objective, f *functions, workers *pool.Pool, j *journal) (c *controller, err error) {
 	c = &controller{
 		problem: p, options: o, functions: f, journal: j, dither: policy.NewDither(p, objective), action: make([]float64, len(p.Actions)), starts: -1,
+		fixed: make([]bool, len(p.Actions)), easing: make([]bool, len(p.Actions)),
 		input: plan.Input{
 			Offset:      make([]float64, len(p.States)),
 			Disturbance: make([]float64, plan.LongestHorizon(p)*len(p.Disturbances)),
@@ -93,6 +96,7 @@ func (c *controller) use(m model) error {
 	if !c.plans(m) || m == c.model {
 		return nil
 	}
+	c.planner.Fix(c.fixed)
 	if err := c.planner.Use(m.dynamics()); err != nil {
 		return err
 	}
@@ -121,6 +125,7 @@ func (c *controller) decide(ctx context.Context, m model, finding string, now *m
 		c.dither.Reset()
 	}
 	c.last = decision{}
+	c.divide(now.advisory)
 	if err := c.use(m); err != nil || now.ended && !c.options.ActAtEnd {
 		return c.last, err
 	}
@@ -142,13 +147,40 @@ func (c *controller) decide(ctx context.Context, m model, finding string, now *m
 	}
 	if why == "" {
 		policy.Restrain(c.problem, c.action, now.previous, now.held, now.setpoint)
-	} else if err := c.fallback.Act(c.action, now.vars, now.unusable); err != nil {
+	} else if err := c.fallback.Act(c.action, now.vars, now.unusable); err == nil {
+		source = Fallback
+	} else if slices.Contains(now.advisory, false) {
 		return c.last, fmt.Errorf("%w: %s, and %v", ErrNoAction, why, err)
 	} else {
-		source = Fallback
+		c.last.Source, c.last.Reason = None, why
+		return c.last, nil
 	}
+	c.ease(source, now)
 	c.last.Action, c.last.Source, c.last.Reason = c.action, source, why
 	return c.last, nil
+}
+
+// divide has plans leave the advisory actions alone, unless all are advisory.
+func (c *controller) divide(advisory []bool) {
+	mixed := slices.Contains(advisory, false)
+	for i, advised := range advisory {
+		if c.easing[i] = c.easing[i] || advised; c.fixed[i] != (advised && mixed) {
+			c.fixed[i], c.model = !c.fixed[i], nil
+		}
+	}
+	if c.dither != nil {
+		c.dither.Spare(advisory)
+	}
+}
+
+// ease makes a takeover bumpless even if it is the fallback that takes over.
+func (c *controller) ease(source Source, now *moment) {
+	for i, want := range c.action {
+		if c.easing[i] && !now.advisory[i] {
+			c.action[i] = policy.Restrained(c.problem, i, want, now.previous[i], now.held[i], now.setpoint)
+			c.easing[i] = source == Fallback && c.action[i] != want
+		}
+	}
 }
 
 // follow starts the planner over after a gap, and the random policy with each episode.

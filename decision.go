@@ -1,15 +1,25 @@
 package wary
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // A Decision is the answer to an observation. Its slices belong to the agent,
 // and are valid until its next Step.
 type Decision struct {
 	// Action is finite and within its bounds. It is nil if the episode Ended,
-	// unless the agent has [Options.ActAtEnd].
+	// unless the agent has [Options.ActAtEnd], and if the Source is None.
 	Action []float64 `json:"action"`
 	Source Source    `json:"source"`
-	Reason string    `json:"reason,omitempty"` // why the fallback acts
+	Reason string    `json:"reason,omitempty"` // why the fallback acts, or nothing does
+
+	// Advisory marks the actions that must not be applied: those in the mode Advise,
+	// or all of them if the plant Withheld its permission. It is nil if there are none.
+	Advisory []bool `json:"advisory,omitempty"`
+
+	// Row numbers the run's observations from 1, as the rows of transitions.csv.
+	Row int `json:"row,omitempty"`
 
 	// ExpectedReturn is the members' mean of the plan's summed rewards. Novelty
 	// judges the state with the planned action: about 1 is the edge of the data.
@@ -45,6 +55,11 @@ type Decision struct {
 	Ended bool `json:"ended"`
 }
 
+// Applies reports whether the plant is to apply one of the actions.
+func (d *Decision) Applies(action int) bool {
+	return action < len(d.Action) && (action >= len(d.Advisory) || !d.Advisory[action])
+}
+
 // A Plan is the actions that a decision looks ahead to, and what the model expects of them.
 type Plan struct {
 	Actions [][]float64 `json:"actions"` // [step][action], from this step to the horizon
@@ -64,10 +79,11 @@ const (
 	Base     Source = "base"
 	Planner  Source = "planner"
 	Fallback Source = "fallback"
+	None     Source = "none" // wary only advises, and has no advice
 )
 
 // ErrNoAction is Step's error when it has no model, base policy or fallback
-// that can give an action.
+// that can give an action, and some action is its to move.
 var ErrNoAction = errors.New("no action to give")
 
 // A reply is the answer to the last observation, kept for a retry. Its exported
@@ -81,9 +97,10 @@ type reply struct {
 	Held                              []int     // the steps for which it had stood before
 	GivenDisturbances, GivenSetpoints []bool    // by the plant, in place of the problem's
 
-	err    error
-	final  bool      // a retry gets the same
-	action []float64 // the caller's copy
+	err      error
+	final    bool      // a retry gets the same
+	action   []float64 // the caller's copy
+	advisory []bool
 }
 
 // handOut returns the reply with a copy of its action, so that nothing a caller
@@ -93,6 +110,10 @@ func (r *reply) handOut() (Decision, error) {
 	if d.Action != nil {
 		r.action = append(r.action[:0], d.Action...)
 		d.Action = r.action
+	}
+	if d.Advisory != nil {
+		r.advisory = append(r.advisory[:0], d.Advisory...)
+		d.Advisory = r.advisory
 	}
 	return d, r.err
 }
@@ -104,14 +125,17 @@ func (a *Agent) answer(now *moment, d decision, err error) (Decision, error) {
 	if e := now.estimator; e.active {
 		d.Estimate, d.Deviation = e.value, e.deviation
 	}
+	if d.Row = now.row; slices.Contains(now.advisory, true) {
+		d.Advisory = now.advisory
+	}
 	r := &a.reply
 	r.Decision, r.Seq, r.err, r.final = d.Decision, now.seq, err, err == nil || errors.Is(err, ErrNoAction)
-	if r.InForce = d.Action; d.Action == nil {
-		r.InForce = now.previous
-	}
-	r.Held = r.Held[:0]
-	for i, v := range r.InForce {
-		r.Held = append(r.Held, now.heldBefore(a.problem, i, v))
+	r.InForce, r.Held = append(r.InForce[:0], now.previous...), r.Held[:0]
+	for i := range r.InForce {
+		if d.Applies(i) {
+			r.InForce[i] = d.Action[i]
+		}
+		r.Held = append(r.Held, now.heldBefore(a.problem, i, r.InForce[i]))
 	}
 	r.GivenDisturbances, r.GivenSetpoints = now.disturbances.overridden(r.GivenDisturbances), now.setpoints.overridden(r.GivenSetpoints)
 	a.journal.note(&d)
@@ -121,6 +145,6 @@ func (a *Agent) answer(now *moment, d decision, err error) (Decision, error) {
 			return Decision{}, err
 		}
 	}
-	a.observer.commanded(d.Action)
+	a.observer.commanded(&d.Decision)
 	return r.handOut()
 }

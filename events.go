@@ -26,6 +26,31 @@ func (j *journal) mention(e rundir.Event) {
 	}
 }
 
+// commit is tell for a change that the user asked for, which is logged and soon synced.
+func (j *journal) commit(e rundir.Event) error {
+	if err := j.tell(e); err != nil {
+		return err
+	}
+	j.log.Info(e.Message)
+	if j.dir != nil {
+		j.backlog.add(j.dir.SyncEvents)
+	}
+	return nil
+}
+
+// notePermission tells when the plant gives or withdraws it.
+func (j *journal) notePermission(now *moment) {
+	if j.permitted != now.withheld {
+		return
+	}
+	e := rundir.Event{Row: now.row, Kind: rundir.PermissionEvent, Permitted: new(!now.withheld), Message: "The plant gave its permission"}
+	if j.permitted = !now.withheld; now.withheld {
+		e.Message = "The plant withdrew its permission"
+	}
+	j.log.Info(e.Message)
+	j.mention(e)
+}
+
 // begin notes the start of a sitting, in a folder that has so many rows.
 func (j *journal) begin(rows int) {
 	j.rows, j.running = rows, true

@@ -19,17 +19,22 @@ type journal struct {
 	dir    *rundir.Dir // nil if the run is not kept
 	policy Source      // of the episode that Run has under way, if any
 
-	rows    int         // recorded so far
-	running bool        // no event has told of an end since the last of them
-	resumed *resumption // nil once it is recorded
+	rows      int         // recorded so far
+	running   bool        // no event has told of an end since the last of them
+	resumed   *resumption // nil once it is recorded
+	permitted bool        // by the plant, when it last said
+	backlog   backlog
 
 	measured rundir.Measured
 	acted    rundir.Acted
+	advised  []float64
 	warned   map[string]bool
 	faults   int // begun and ended
 }
 
-func newJournal(log *slog.Logger) *journal { return &journal{log: log, warned: map[string]bool{}} }
+func newJournal(log *slog.Logger) *journal {
+	return &journal{log: log, warned: map[string]bool{}, permitted: true, backlog: backlog{log: log}}
+}
 
 // record writes a moment, and completes the row before it.
 func (j *journal) record(now *moment) error {
@@ -47,9 +52,8 @@ func (j *journal) record(now *moment) error {
 	if now.estimator.wanted {
 		j.measured.State, j.measured.Readings, j.measured.Age = now.state, state, now.age
 	}
-	var done *rundir.Acted
-	if now.linked {
-		done = &j.acted
+	done := &j.acted
+	if done.Action, done.NoLearn = nil, now.noLearn; now.linked {
 		done.Action, done.Policy, done.Reward, done.Terminated = now.previous, string(j.policy), now.transition.reward, now.transition.terminated
 	}
 	err := j.dir.Record(done, &j.measured)
@@ -67,6 +71,7 @@ func (j *journal) report(now *moment) {
 	if now.repeat {
 		return
 	}
+	j.notePermission(now)
 	for _, e := range now.faults.events {
 		text := fmt.Sprintf("fault at step %d: %s", e.Step, e.Message)
 		if e.Cleared != nil {
@@ -92,10 +97,17 @@ func (j *journal) keepEvent(e event) {
 
 // note holds a decision until the next moment says what came of it.
 func (j *journal) note(d *decision) {
-	if d.Source == Fallback && j.acted.Source != string(Fallback) {
+	source, mode := string(d.Source), modeOf(d.Advisory)
+	if mode == string(Advise) {
+		source = rundir.External
+	}
+	if source == string(Fallback) && j.acted.Source != source {
 		j.mention(rundir.Event{Row: j.rows, Kind: rundir.FallbackEvent, Message: d.Reason})
 	}
-	j.acted = rundir.Acted{Source: string(d.Source), Expected: math.NaN(), Novelty: math.NaN(), PlanMS: math.NaN()}
+	j.acted = rundir.Acted{Source: source, Mode: mode, Expected: math.NaN(), Novelty: math.NaN(), PlanMS: math.NaN()}
+	if j.advised = append(j.advised[:0], d.Action...); d.Action != nil {
+		j.acted.Adviser, j.acted.Advised = string(d.Source), j.advised
+	}
 	if d.plan != nil {
 		j.acted.Expected, j.acted.Novelty, j.acted.PlanMS = d.plan.J, d.novelty, d.planMS
 	}
@@ -122,7 +134,13 @@ func (j *journal) endEpisode(e Episode) error {
 	if j.dir == nil {
 		return nil
 	}
-	return errors.Join(j.dir.EndEpisode(nil), j.dir.AddEpisode(e))
+	return errors.Join(j.endRow(), j.dir.AddEpisode(e))
+}
+
+// endRow leaves the last row with its advice, and no action.
+func (j *journal) endRow() error {
+	j.acted.Action = nil
+	return j.dir.EndEpisode(&j.acted)
 }
 
 // A warnFunc gives a warning. The details are keys and values, as for slog.
@@ -165,5 +183,5 @@ func (j *journal) close() error {
 		return nil
 	}
 	j.end(nil)
-	return j.dir.Close()
+	return errors.Join(j.backlog.wait(), j.endRow(), j.dir.Close())
 }

@@ -72,8 +72,12 @@ func (l *learner) add(now *moment) {
 	case now.condemned > 0:
 		l.keep(l.data.WithoutLast(now.condemned))
 	case now.blind > 0:
-	case !now.linked:
+	case !now.linked || now.noLearn:
+		if now.linked {
+			l.fittedAt++ // it brings no fit nearer
+		}
 		l.data.Begin(now.state)
+		l.data.Episodes[len(l.data.Episodes)-1].Row = now.row
 		l.noteReadings(now)
 	default:
 		l.data.Add(t.input, now.state, t.reward, t.terminated)

@@ -27,6 +27,9 @@ type moment struct {
 	first, ended bool // of an episode
 	repeat       bool // it has been kept already
 	showPlan     bool
+	noLearn      bool   // from the transition that led here
+	withheld     bool   // the plant's permission
+	advisory     []bool // [action]: it is not wary's to move
 
 	// What was read: the states, the actions that led here, and the disturbances.
 	readings []float64
@@ -67,7 +70,7 @@ func newMoment(p *problem.Problem, l *formula.Layout, s *surroundings, faults *a
 		readings: make([]float64, readings), faulty: make([]bool, readings), screen: screen.New(screen.Variables(p)),
 		expected: make([]screen.Expectation, 0, len(l.States)), excess: make([]float64, len(l.States)),
 		age: make([]int, len(l.States)), unread: make([]bool, len(l.States)), unusable: make([]bool, readings), estimator: e,
-		breach: make([]float64, len(p.Constraints)), held: slices.Repeat([]int{forever}, len(p.Actions)),
+		advisory: make([]bool, len(p.Actions)), breach: make([]float64, len(p.Constraints)), held: slices.Repeat([]int{forever}, len(p.Actions)),
 		vars: v, state: v[:l.Action()], disturbance: v[l.Disturbance():l.Setpoint()], setpoint: v[l.Setpoint():l.NextState()], previous: v[l.PrevAction():],
 		transition: transition{vars: make([]float64, l.Len())}, surroundings: s, faults: faults,
 	}
@@ -75,7 +78,7 @@ func newMoment(p *problem.Problem, l *formula.Layout, s *surroundings, faults *a
 
 // stamp copies an observation's seq, its time and what it asks for.
 func (m *moment) stamp(o *plant.Observation) {
-	m.seq, m.time, m.showPlan = nil, math.NaN(), o.Plan
+	m.seq, m.time, m.showPlan, m.noLearn, m.withheld = nil, math.NaN(), o.Plan, o.NoLearn, o.Withheld
 	if o.Seq != nil {
 		m.number, m.seq = *o.Seq, &m.number
 	}

@@ -33,10 +33,11 @@ type observer struct {
 	row       []float64 // for the screen
 
 	action    []float64 // in force
-	answered  bool      // the last observation was given that action
-	started   bool      // an episode is under way
-	seen      bool      // there has been an observation since the agent was made
-	simulated bool      // the plant has no sensors that could fail
+	modes     []Mode
+	answered  []bool // [action]: the last observation was told to apply it
+	started   bool   // an episode is under way
+	seen      bool   // there has been an observation since the agent was made
+	simulated bool   // the plant has no sensors that could fail
 
 	lead ensemble.Window // rows before the start of each episode, in a rehearsal
 }
@@ -45,6 +46,7 @@ func newObserver(p *problem.Problem, objective *plan.Objective, warn warnFunc) *
 	ob := &observer{
 		problem: p, objective: objective, warn: warn, around: newSurroundings(p), tables: newTables(p, objective.Library.Tables),
 		clock: newClock(p, warn), rewards: rewardCheck{problem: p, warn: warn}, monitor: monitor{states: make([]residuals, len(p.States))},
+		modes: slices.Repeat([]Mode{Auto}, len(p.Actions)), answered: make([]bool, len(p.Actions)),
 		action: make([]float64, len(p.Actions)), row: make([]float64, objective.Setpoint()), estimator: newEstimator(p),
 		simulated: isGym(p),
 	}
@@ -63,9 +65,11 @@ func (ob *observer) read(o *plant.Observation, model *learnedModel) (*moment, er
 	last, m := ob.now, ob.draft
 	if ob.seen && ob.clock.repeats(o) { // kept already, but not answered
 		last.repeat = true
+		ob.authorise(last, o)
 		return last, nil
 	}
 	ob.place(m, o)
+	ob.authorise(m, o)
 	known := ob.gather(m, o)
 	follows := !m.first && ob.seen && known
 	m.continues = follows && m.periods == 1
@@ -100,6 +104,13 @@ func (ob *observer) place(m *moment, o *plant.Observation) {
 	m.starts = last.starts
 }
 
+// authorise marks the actions that wary may only advise on.
+func (ob *observer) authorise(m *moment, o *plant.Observation) {
+	for i, mode := range ob.modes {
+		m.advisory[i] = mode != Auto || o.Withheld
+	}
+}
+
 // gather takes the readings and the setpoints. The action is as the plant reports
 // it, or else as it was commanded; known says whether that covers all of it.
 func (ob *observer) gather(m *moment, o *plant.Observation) (known bool) {
@@ -116,12 +127,17 @@ func (ob *observer) gather(m *moment, o *plant.Observation) (known bool) {
 	ob.around.disturbances.now(disturbance, o.Disturbance, passed, m.step)
 	ob.around.setpoints.now(m.setpoint, o.Setpoint, passed, m.step)
 	copy(action, ob.action)
-	for i, v := range o.Applied {
-		if !math.IsNaN(v) {
-			action[i] = v
+	known = true
+	for i := range action {
+		if o.Applied != nil && !math.IsNaN(o.Applied[i]) {
+			action[i] = o.Applied[i]
+		} else if !ob.answered[i] {
+			if known = false; ob.now.advisory[i] && !m.first {
+				ob.warn("wary only advises on " + ob.problem.Actions[i].Name + ", and is not told what was applied, so it can neither learn nor take over smoothly; send applied")
+			}
 		}
 	}
-	return ob.answered || o.Applied != nil && !hasNaN(o.Applied)
+	return known
 }
 
 // hold counts the steps for which each action has stood. A gap counts as one,
@@ -172,7 +188,8 @@ func (ob *observer) accept(m *moment, o *plant.Observation, model *learnedModel)
 	}
 	last := ob.now
 	ob.now, ob.draft = m, last
-	ob.seen, ob.started, ob.answered = true, !m.ended, false
+	ob.seen, ob.started = true, !m.ended
+	clear(ob.answered)
 	copy(ob.action, m.previous)
 	ob.clock.tick(m)
 	ob.tables.accept(m.tables)
@@ -212,11 +229,12 @@ func (ob *observer) saturated(last, m *moment) bool {
 	return false
 }
 
-// commanded notes the action that the present was answered with, if any.
-func (ob *observer) commanded(action []float64) {
-	if action != nil {
-		copy(ob.action, action)
-		ob.answered = true
+// commanded notes the actions that the plant was told to apply, if any.
+func (ob *observer) commanded(d *Decision) {
+	for i, v := range d.Action {
+		if d.Applies(i) {
+			ob.action[i], ob.answered[i] = v, true
+		}
 	}
 }
 

@@ -45,6 +45,10 @@ type Options struct {
 	Dir    string
 	Resume bool
 
+	// Mode is that of every action at the start; by default Auto. A resumed run
+	// keeps its own modes, which this can lower to Advise but never raises.
+	Mode Mode
+
 	// ActAtEnd gives an action for the observation that ends an episode too, for
 	// a live plant, which runs on.
 	ActAtEnd bool
@@ -61,6 +65,9 @@ const maxWorkers = 1024
 func controllable(p *problem.Problem, o *Options) error {
 	if o.Workers < 0 || o.Workers > maxWorkers {
 		return bad.Input("workers is %d; it must be from 1 to %d, or 0 for one a core", o.Workers, maxWorkers)
+	}
+	if o.Mode != "" && o.Mode.check() != nil {
+		return o.Mode.check()
 	}
 	if o.Resume && o.Dir == "" {
 		return bad.Input("there is no folder to resume; give %s", bad.Field("Options.Dir"))

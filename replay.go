@@ -34,7 +34,7 @@ func (ob *observer) replay(row *rundir.Row, before *rundir.Acted, events []event
 
 	// Where a model watched the row, the events say all that it found.
 	var expected []screen.Expectation
-	if m.expected = m.expected[:0]; before.Source == string(Planner) {
+	if m.expected = m.expected[:0]; before.Planned() {
 		expected = m.expected[:len(state)]
 		for s := range expected {
 			expected[s] = screen.Expectation{Deviation: math.Inf(1)}
@@ -52,6 +52,7 @@ func (ob *observer) replay(row *rundir.Row, before *rundir.Acted, events []event
 		m.transition.join(&ob.objective.Layout, last, m)
 		m.transition.reward, m.transition.terminated = before.Reward, before.Terminated
 	}
+	m.noLearn = before.NoLearn
 	copy(ob.action, row.Action)
 	ob.now, ob.draft = m, last
 	return m

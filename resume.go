@@ -16,7 +16,7 @@ import (
 // open takes up the starting model, and whatever the run's folder holds. The
 // files are the whole checkpoint: a fit and a decision depend only on the
 // transitions, the last model, the seed and the count of steps.
-func (a *Agent) open() (err error) {
+func (a *Agent) open(past *history) (err error) {
 	o := &a.options
 	var start *ensemble.Model
 	if m := (*ensemble.Model)(o.Model); m != nil {
@@ -24,7 +24,7 @@ func (a *Agent) open() (err error) {
 	}
 	if o.Dir == "" {
 		a.study(start)
-		return a.takeUpStart(start)
+		return errors.Join(a.takeUpModes(nil, &rundir.Row{}), a.takeUpStart(start))
 	}
 	was := a.problem
 	if _, p, err := rundir.Inspect(o.Dir); err == nil {
@@ -58,13 +58,17 @@ func (a *Agent) open() (err error) {
 	if err := a.trials.recall(o.Dir); err != nil {
 		return err
 	}
+	a.journal.begin(a.observer.now.row)
+	a.journal.permitted = !past.withheld
+	if err := a.takeUpModes(past.modes, &last); err != nil {
+		return err
+	}
 	if err := a.takeUpLatest(start, planned && !was.Planner.AllowUnidentified); err != nil {
 		return err
 	}
 	if last.State != nil {
 		a.rejoin(&last, was)
 	}
-	a.journal.begin(a.observer.now.row)
 	return nil
 }
 
@@ -214,7 +218,7 @@ func (a *Agent) replay() (last rundir.Row, planned bool, err error) {
 			due++
 		}
 		a.learner.add(a.observer.replay(row, &last.Acted, events[:due]))
-		last, events, planned = *row, events[due:], planned || row.Source == string(Planner)
+		last, events, planned = *row, events[due:], planned || row.Planned()
 	}
 	return last, planned, nil
 }
@@ -234,16 +238,16 @@ func (a *Agent) rejoin(last *rundir.Row, was *problem.Problem) {
 		sent.InForce = sent.Action
 	}
 	a.observer.rejoin(last, was, &sent, a.learner.model)
-	if sent.Action != nil && sent.Seq != nil && last.Seq != nil && *sent.Seq == *last.Seq && a.allows(sent.Action, last.Setpoint) {
+	if sent.Action != nil && sent.Seq != nil && last.Seq != nil && *sent.Seq == *last.Seq && a.allows(&sent.Decision, last.Setpoint) {
 		a.reply, a.reply.final = sent, true
 	}
 }
 
-// allows reports whether an action is in bounds, which may have changed since
-// the run stopped.
-func (a *Agent) allows(action, setpoints []float64) bool {
-	for i, v := range action {
-		if policy.InBounds(a.problem, i, v, setpoints) != v {
+// allows reports whether a decision suits the bounds and the modes, which may have
+// changed since the run stopped.
+func (a *Agent) allows(d *Decision, setpoints []float64) bool {
+	for i, v := range d.Action {
+		if policy.InBounds(a.problem, i, v, setpoints) != v || d.Applies(i) && a.observer.modes[i] != Auto {
 			return false
 		}
 	}

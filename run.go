@@ -121,6 +121,9 @@ func (a *Agent) identifiable() error {
 
 // attach looks for what only some plants have.
 func (a *Agent) attach(p plant.Plant) error {
+	if slices.Contains(a.observer.modes, Advise) {
+		return errRunAdvises
+	}
 	a.observer.lead = ensemble.Window{}
 	rehearsal, isRehearsal := p.(interface{ Past() ensemble.Window })
 	if isRehearsal {
@@ -168,6 +171,10 @@ func (a *Agent) trial(ctx context.Context, p plant.Plant) (Episode, error) {
 	for baseEnd := a.learner.fittedAt + a.problem.Learn.BaseSteps; err == nil; {
 		if a.observer.clock.repeats(&o) {
 			err = fmt.Errorf("the plant repeated seq %d", *o.Seq)
+			break
+		}
+		if o.Withheld {
+			err = errors.New("the plant withdrew its permission")
 			break
 		}
 		var d Decision

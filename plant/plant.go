@@ -50,6 +50,9 @@ type Observation struct {
 	Truncated  bool // ends an episode for another reason, such as a time limit
 
 	Plan bool // asks for the planned actions and the predicted paths with the decision
+
+	NoLearn  bool // keeps the transition that led here out of training
+	Withheld bool // the plant does not permit wary to move any action now, whatever its mode
 }
 
 // A Stopper is a plant that can be left at a safe action.

@@ -21,8 +21,8 @@ func init() { commands = append(commands, serveCommand) }
 
 type serveFlags struct {
 	shared
-	out, listen, tokenFile string
-	resume                 bool
+	mode, out, listen, tokenFile string
+	resume                       bool
 }
 
 func serveCommand() *cobra.Command {
@@ -42,6 +42,7 @@ The plant posts its state to /v1/step once a period, and gets the action to appl
 	}
 	f.add(c, "seed", "workers", "set", "model")
 	c.Flags().StringVar(&f.out, "out", "", "keep the transitions, the model and a report in `DIR`")
+	c.Flags().StringVar(&f.mode, "mode", "", "start in `MODE` advise or auto; a resumed run is never raised to auto (default: as it was, or else auto, but advise on a bus)")
 	c.Flags().BoolVar(&f.resume, "resume", false, "continue the run in --out, if there is one")
 	c.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "listen on `HOST:PORT`; any host but loopback needs a token")
 	c.Flags().StringVar(&f.tokenFile, "token-file", "", "require the bearer token in `FILE` (default: the one in WARY_TOKEN, if any)")
@@ -71,7 +72,7 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	}
 	defer listener.Close()
 
-	s, err := server.New(p, wary.Options{Seed: f.seed, Workers: f.workers, Model: model, Dir: f.out, Resume: f.resume, Logger: log}, token)
+	s, err := server.New(p, wary.Options{Seed: f.seed, Workers: f.workers, Model: model, Dir: f.out, Resume: f.resume, Mode: wary.Mode(f.mode), Logger: log}, token)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/control/source"
 	"github.com/wary/wary/problem"
 )
@@ -28,6 +29,21 @@ func Prepare(ctx context.Context, given *problem.Problem) (*problem.Problem, err
 		p.Plant = problem.Plant{}
 	}
 	return p.Complete()
+}
+
+// defaultMode keeps wary from writing to a bus until someone has chosen a mode.
+func defaultMode(p *problem.Problem, o wary.Options) wary.Mode {
+	if p.Bus.URL == "" {
+		return ""
+	}
+	if o.Resume {
+		for e := range rundir.Events(o.Dir) {
+			if e.Kind == rundir.ModeEvent {
+				return ""
+			}
+		}
+	}
+	return wary.Advise
 }
 
 // advise warns of settings that work, but that few would want on a live plant.

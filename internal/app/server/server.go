@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -56,6 +57,7 @@ func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
 	if o.Logger == nil {
 		o.Logger = slog.Default()
 	}
+	o.Mode = cmp.Or(o.Mode, defaultMode(p, o))
 	agent, err := wary.New(p, o)
 	if err != nil {
 		return nil, err

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/wary/wary"
@@ -19,6 +21,7 @@ import (
 type answer struct {
 	Action         map[string]float64  `json:"action"`
 	Source         wary.Source         `json:"source"`
+	Advisory       []string            `json:"advisory,omitempty"`
 	ExpectedReturn *float64            `json:"expected_return"`
 	Novelty        *float64            `json:"novelty"`
 	Reason         string              `json:"reason,omitempty"`
@@ -88,9 +91,32 @@ func statusOf(err error) int {
 	return http.StatusInternalServerError
 }
 
+// Step answers an observation that did not come over HTTP. It returns a value for
+// each action, which is NaN unless the plant is to apply it, and the settings that it decided by.
+func (s *Server) Step(ctx context.Context, o plant.Observation) ([]float64, *problem.Problem, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reply, err := s.answer(ctx, o)
+	if err != nil {
+		return nil, s.problem, err
+	}
+	commands := slices.Repeat([]float64{math.NaN()}, len(s.problem.Actions))
+	for i, a := range s.problem.Actions {
+		if v, ok := reply.Action[a.Name]; ok && !slices.Contains(reply.Advisory, a.Name) {
+			commands[i] = v
+		}
+	}
+	return commands, s.problem, nil
+}
+
 func (s *Server) step(ctx context.Context, o plant.Observation) (*answer, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.answer(ctx, o)
+}
+
+// answer takes a step. The caller holds mu.
+func (s *Server) answer(ctx context.Context, o plant.Observation) (*answer, error) {
 	began := time.Now()
 	last, numbered := s.agent.LastSeq()
 	d, err := s.agent.Step(ctx, o)
@@ -122,6 +148,11 @@ func name(p *problem.Problem, d wary.Decision) *answer {
 	a := &answer{Action: map[string]float64{}, Source: d.Source, Reason: d.Reason, Excess: map[string]float64{}, Faults: d.Faults, Cleared: d.Cleared, Ended: d.Ended}
 	for i, v := range d.Action {
 		a.Action[p.Actions[i].Name] = v
+	}
+	for i, advisory := range d.Advisory[:min(len(d.Advisory), len(p.Actions))] {
+		if advisory {
+			a.Advisory = append(a.Advisory, p.Actions[i].Name)
+		}
 	}
 	for i, v := range d.Excess {
 		if v > 0 {

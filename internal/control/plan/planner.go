@@ -61,6 +61,7 @@ type Planner struct {
 	pool      *pool.Pool
 	outside   func(*Outside) []float64 // in place of the problem's search; may be nil
 
+	fixed   []bool // [action]; may be nil
 	horizon Horizon
 	scorer  *scorer
 	search  search
@@ -105,6 +106,7 @@ func newSearch(s *scorer) (search, error) {
 func (pl *Planner) Use(m Model) error {
 	horizon := HorizonFor(pl.problem, pl.objective, m)
 	sp := newSpace(pl.problem, horizon.Steps)
+	sp.fix(pl.fixed)
 	s := newScorer(pl.objective, sp, m, horizon.deadTime, pl.pool)
 	search, err := newSearch(s)
 	if err != nil {
@@ -124,6 +126,18 @@ func (pl *Planner) Use(m Model) error {
 	pl.horizon, pl.scorer, pl.search, pl.warm = horizon, s, search, warm
 	pl.plan.Actions = make([]float64, sp.size())
 	return nil
+}
+
+// Fix marks the actions that something else moves, from the next Use. Plans hold
+// each at its previous value, as they would a disturbance.
+func (pl *Planner) Fix(actions []bool) { pl.fixed = actions }
+
+// Succeed goes on from the last plan of a planner with other settings. It comes after Use.
+func (pl *Planner) Succeed(old *Planner) {
+	if pl.scorer != nil && old != nil && !old.fresh {
+		pl.scorer.space.inherit(old.scorer.space, pl.warm, old.warm)
+		pl.fresh = false
+	}
 }
 
 // Horizon returns how far plans on the present model look ahead.

@@ -103,7 +103,11 @@ func (r *regulator) weigh() bool {
 	clear(c.f)
 	for i := range l.n {
 		copy(c.row(i), l.row(i))
-		copy(c.row(i)[c.n:], l.b[i*len(l.input):][:len(t.action())])
+		for k, fixed := range s.space.fixed {
+			if !fixed {
+				c.row(i)[c.n+k] = l.b[i*len(l.input)+k]
+			}
+		}
 	}
 	for i := range t.action() {
 		c.row(l.n + i)[c.n+i] = 1
@@ -122,16 +126,22 @@ func (r *regulator) weigh() bool {
 		}
 	}
 	floats.ScaleTo(r.hessian, -1, c.qzz)
+	actionSpread := func(k int) float64 {
+		if s.space.fixed[k] {
+			return 1 // it has no effect, so any will do
+		}
+		return t.spreads[len(t.state)+k]
+	}
 	for i := range r.units {
 		spread, share := 1.0, 1e-4 // the memory is normalised, and matters only by way of the states
-		switch states := len(t.state); {
-		case i < states:
+		switch {
+		case i < len(t.state):
 			spread, share = t.spreads[i], 1
 		case i >= c.n:
-			spread, share = t.spreads[states+i-c.n], 10
+			spread, share = actionSpread(i-c.n), 10
 			c.bounds[i-c.n].unit = spread
 		case i >= l.n:
-			spread = t.spreads[states+i-l.n]
+			spread = actionSpread(i-l.n)
 		}
 		if spread == 0 {
 			return false

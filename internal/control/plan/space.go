@@ -50,6 +50,7 @@ type space struct {
 	problem       *problem.Problem
 	actions       []problem.Action // the problem's, with a Range in place of a MovingRange
 	horizon, hold int
+	fixed         []bool // [action]: its range moves, and is only ever its previous value
 
 	low, high []float64 // [step][action], in the user's units
 	previous  []float64 // the action before the first, likewise
@@ -57,7 +58,7 @@ type space struct {
 }
 
 func newSpace(p *problem.Problem, horizon int) *space {
-	sp := &space{problem: p, actions: slices.Clone(p.Actions), horizon: horizon, hold: min(p.Planner.Hold, horizon)}
+	sp := &space{problem: p, actions: slices.Clone(p.Actions), horizon: horizon, hold: min(p.Planner.Hold, horizon), fixed: make([]bool, len(p.Actions))}
 	sp.low, sp.high = make([]float64, sp.size()), make([]float64, sp.size())
 	for i := range sp.size() {
 		if a := &sp.actions[i%len(sp.actions)]; a.MovingRange != nil {
@@ -67,6 +68,15 @@ func newSpace(p *problem.Problem, horizon int) *space {
 		}
 	}
 	return sp
+}
+
+func (sp *space) fix(actions []bool) {
+	copy(sp.fixed, actions)
+	for k, a := range sp.actions {
+		if sp.fixed[k] {
+			sp.actions[k] = problem.Action{Name: a.Name, Unit: a.Unit, Range: make([]float64, 2), MovingRange: make([]problem.Bound, 2)}
+		}
+	}
 }
 
 func (sp *space) size() int             { return sp.horizon * len(sp.actions) }
@@ -84,13 +94,18 @@ func (sp *space) continuous() bool {
 
 // inherit copies a plan from another space, and repeats its last action as needed.
 func (sp *space) inherit(old *space, into, from sequence) {
-	for k, a := range sp.actions {
-		if a.MovingRange != nil {
-			copy(a.Range, old.actions[k].Range)
-		}
-	}
+	n := len(sp.actions)
 	for i := copy(into, from); i < len(into); i++ {
-		into[i] = into[i-len(sp.actions)]
+		into[i] = into[i-n]
+	}
+	for k := range sp.actions {
+		a, was := &sp.actions[k], &old.actions[k]
+		if a.MovingRange != nil {
+			a.Range[0], a.Range[1] = Bounds(was)
+		}
+		for i := k; i < len(into) && !(slices.Equal(a.Range, was.Range) && slices.Equal(a.Values, was.Values)); i += n {
+			into[i] = min(max(encode(a, decode(was, into[i])), -1), 1)
+		}
 	}
 }
 
@@ -106,7 +121,9 @@ func (sp *space) begin(in *Input, last sequence) {
 		scale, offset := affine(a)
 		a.Range[0], a.Range[1] = math.Inf(1), math.Inf(-1)
 		for i := k; i < sp.size(); i += n {
-			sp.low[i], sp.high[i] = sp.problem.ActionRange(k, in.Setpoint[i/n*setpoints:])
+			if sp.low[i], sp.high[i] = sp.problem.ActionRange(k, in.Setpoint[i/n*setpoints:]); sp.fixed[k] {
+				sp.low[i], sp.high[i] = in.Previous[k], in.Previous[k]
+			}
 			a.Range[0], a.Range[1] = min(a.Range[0], sp.low[i]), max(a.Range[1], sp.high[i])
 		}
 		for i := k; i < len(last); i += n {

@@ -20,15 +20,24 @@ func InBounds(p *problem.Problem, i int, want float64, setpoints []float64) floa
 // gives the steps for which each of the previous actions has stood.
 func Restrain(p *problem.Problem, action, previous []float64, held []int, setpoints []float64) {
 	for i, want := range action {
-		a := &p.Actions[i]
-		if a.MinSteps != nil {
-			if at := nearest(a, previous[i]); held[i] < a.MinSteps[slices.Index(a.Values, at)] {
-				want = at
-			}
+		steps := 0
+		if p.Actions[i].MinSteps != nil {
+			steps = held[i]
 		}
-		low, high := p.ActionRange(i, setpoints)
-		action[i] = plan.AllowedWithin(a, low, high, want, previous[i])
+		action[i] = Restrained(p, i, want, previous[i], steps, setpoints)
 	}
+}
+
+// Restrained is Restrain for action i alone.
+func Restrained(p *problem.Problem, i int, want, previous float64, held int, setpoints []float64) float64 {
+	a := &p.Actions[i]
+	if a.MinSteps != nil {
+		if at := nearest(a, previous); held < a.MinSteps[slices.Index(a.Values, at)] {
+			want = at
+		}
+	}
+	low, high := p.ActionRange(i, setpoints)
+	return plan.AllowedWithin(a, low, high, want, previous)
 }
 
 // Same reports whether an action counts as unchanged between two values. A plant

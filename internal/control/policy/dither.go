@@ -41,6 +41,15 @@ func NewDither(p *problem.Problem, o *plan.Objective) *Dither {
 	return d
 }
 
+// Spare leaves the marked actions without a signal, and gives the others theirs.
+func (d *Dither) Spare(actions []bool) {
+	for i, spared := range actions {
+		if d.sizes[i] = d.problem.Learn.Dither[d.problem.Actions[i].Name]; spared {
+			d.sizes[i] = 0
+		}
+	}
+}
+
 // Reset forgets the last step.
 func (d *Dither) Reset() {
 	d.last = d.last[:0]

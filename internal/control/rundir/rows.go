@@ -62,6 +62,12 @@ type Acted struct {
 // External is the source of an action that another controller chose, while wary advised.
 const External = "external"
 
+// Mixed is the mode of a row at which wary moved only some of the actions.
+const Mixed = "mixed"
+
+// Planned reports whether the planner answered, even if only with advice.
+func (a *Acted) Planned() bool { return a.Source == "planner" || a.Adviser == "planner" }
+
 // columns lays a row out.
 type columns struct {
 	names     []string

@@ -28,6 +28,8 @@ type Observation struct {
 	Terminated  bool
 	Truncated   bool
 	Plan        bool
+	NoLearn     bool
+	Withheld    bool
 }
 
 // A Decoder reads one problem's messages. It is safe for concurrent use.
@@ -43,7 +45,7 @@ type Decoder struct {
 	step   float64
 }
 
-var keys = []string{"state", "disturbance", "setpoint", "table", "applied", "reward", "time", "seq", "first", "terminated", "truncated", "plan"}
+var keys = []string{"state", "disturbance", "setpoint", "table", "applied", "reward", "time", "seq", "first", "terminated", "truncated", "plan", "learn", "permit"}
 
 // A group is a key whose value is an object of variables.
 type group struct {
@@ -110,6 +112,8 @@ func (d *Decoder) Decode(line []byte) (Observation, error) {
 		Terminated:  r.flag("terminated"),
 		Truncated:   r.flag("truncated"),
 		Plan:        r.flag("plan"),
+		NoLearn:     r.denied("learn"),
+		Withheld:    r.denied("permit"),
 	}
 	if r.err != nil {
 		return Observation{}, r.err
@@ -186,6 +190,12 @@ func optional[T any](r *reader, key string, read func(json.RawMessage) (T, error
 func (r *reader) flag(key string) bool {
 	v := optional(r, key, boolean)
 	return v != nil && *v
+}
+
+// denied reads a flag that is true unless it is given.
+func (r *reader) denied(key string) bool {
+	v := optional(r, key, boolean)
+	return v != nil && !*v
 }
 
 // unknown returns the keys of o that are not known, sorted.

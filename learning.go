@@ -1,0 +1,4 @@
+package wary
+
+// Learning says what becomes of refits.
+type Learning string
