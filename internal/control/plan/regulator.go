@@ -141,7 +141,7 @@ func (r *regulator) weigh() bool {
 			spread, share = actionSpread(i-c.n), 10
 			c.bounds[i-c.n].unit = spread
 		case i >= l.n:
-			spread = actionSpread(i-l.n)
+			spread = actionSpread(i - l.n)
 		}
 		if spread == 0 {
 			return false

@@ -147,7 +147,7 @@ func TestDamageNamesItsLine(t *testing.T) {
 	must(t, d.Record(acted, measured(1, 22)))
 	must(t, d.Close())
 	whole := string(contents(t, d.Path(TransitionsFile)))
-	for _, c := range [][3]string{{",T,", ",U,", ":1: the header"}, {",21,", ",2l,", `:2: "2l"`}, {",22,", ",NaN,", `:3: "NaN"`}, {",22,", ",2,2,", ":3: the line has 17 cells"}} {
+	for _, c := range [][3]string{{",T,", ",U,", ":1: the header"}, {",21,", ",2l,", `:2: "2l"`}, {",22,", ",NaN,", `:3: "NaN"`}, {",22,", ",2,2,", ":3: the line has 22 cells"}} {
 		must(t, os.WriteFile(d.Path(TransitionsFile), []byte(strings.Replace(whole, c[0], c[1], 1)), 0o644))
 		var err error
 		for _, err = range Rows(dir, oven()) {
