@@ -214,6 +214,16 @@ func TestStillAtRest(t *testing.T) {
 	}
 }
 
+func TestASaturatedActionIsExactlyOnItsBound(t *testing.T) {
+	m := learned(t, 0)
+	for reward, bound := range map[string]float64{"-(next.x - 7)^2": 1, "-(next.x + 7)^2": -1} {
+		plant, _ := sensed()
+		if _, u := newRig(t, basic, "reward="+reward).using(m).drive(plant, 10); slices.Min(u) != bound || slices.Max(u) != bound {
+			t.Errorf("%s: the actions are %v", reward, u)
+		}
+	}
+}
+
 func TestRestsOnALimit(t *testing.T) {
 	m := learned(t, 0)
 	each(t, []string{"auto", "ilqr"}, func(t *testing.T, kind string) {

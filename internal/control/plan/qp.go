@@ -45,6 +45,9 @@ type side struct {
 	weight, pull               float64
 }
 
+// binds reports whether the solution lies on the side.
+func (s *side) binds() bool { return s.slack < min(s.multiplier, 1e-4) }
+
 // hard is the price of a constraint that must hold.
 const hard = 1e7
 
@@ -137,9 +140,15 @@ func (q *qp) solve() bool {
 		}
 		left *= 1 - length
 	}
-	for i, v := range q.x {
-		low, high := q.bounds(i)
-		q.x[i] = min(max(v, low), high)
+	for i, v := range q.x { // the method only nears a bound, and an action should rest on it
+		switch low, high := q.bounds(i); {
+		case q.sides[2*i].binds():
+			q.x[i] = low
+		case q.sides[2*i+1].binds():
+			q.x[i] = high
+		default:
+			q.x[i] = min(max(v, low), high)
+		}
 	}
 	return finite(floats.Sum(q.x))
 }

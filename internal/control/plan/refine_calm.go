@@ -34,9 +34,13 @@ func (r *refiner) noiseCost() float64 {
 // for moves has said most of what it is worth already.
 const pricedMoves, unpricedMoves, onALimit = 0.03, 1.0, 1.0
 
+// leastCalming is the least share of a move that is worth giving up. Less would
+// only leave an action a hair short of its bound.
+const leastCalming = 0.01
+
 // calmDown finds the step with the smallest first move that costs no more than
 // the tolerance. A move that only noise called for becomes none at all, and a
-// large one hardly changes.
+// large one does not change.
 func (r *refiner) calmDown() {
 	p, held, least := r.qp, false, 0.0
 	copy(r.calm, r.step)
@@ -57,5 +61,7 @@ func (r *refiner) calmDown() {
 	curved := p.curvature(r.trial) * r.unit
 	linear := max((p.cost(p.x)-r.cost)*r.unit-curved, 0)
 	back := 2 * r.tolerance / (linear + math.Sqrt(linear*linear+4*curved*r.tolerance))
-	floats.AddScaled(r.calm, min(back, 1), r.trial)
+	if back > leastCalming {
+		floats.AddScaled(r.calm, min(back, 1), r.trial)
+	}
 }
