@@ -63,7 +63,8 @@ func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
 	needed := max(slowest.needs(sampled), shortestHorizon, p.Planner.Hold)
 	share := 0.5
 	switch {
-	case p.Planner.Kind == "auto" && p.Planner.Value == "auto" && o.economic(): // what is stored at the end has a value
+	case p.Planner.Kind == "auto" && p.Planner.Value == "auto" && (o.economic() || slices.ContainsFunc(all, func(r response) bool { return r.runsAway })):
+		// A store's price, or a cost to go, stands in for the rest.
 		share = 0
 	case !m.fitted.Training().Validated: // a model from a few trials is unsure how far a response goes
 		share = 0.2
@@ -85,6 +86,7 @@ type response struct {
 	settling      int // the step from which it stays near its end; 0 if it is not seen to
 	turning       int // if not, the step at which it first turns back, or reaches full speed
 	slow          bool
+	runsAway      bool
 }
 
 func (r response) String() string {
@@ -186,8 +188,8 @@ func timed(s ensemble.StepResponse) (r response) {
 	}
 	last := len(r.curve) - 1
 	end := r.curve[last]
-	runsAway := math.Abs(slope(last)) > 0.8*steepest && math.Abs(end) > 3*math.Abs(r.curve[last/2])
-	for !runsAway && math.Abs(r.curve[r.deadTime]) < min(band*peak, steepest/4) {
+	r.runsAway = math.Abs(slope(last)) > 0.8*steepest && math.Abs(end) > 3*math.Abs(r.curve[last/2])
+	for !r.runsAway && math.Abs(r.curve[r.deadTime]) < min(band*peak, steepest/4) {
 		r.deadTime++
 	}
 	for r.settling = last + 1; r.settling > 1 && math.Abs(r.curve[r.settling-2]-end) <= band*peak; {
@@ -197,7 +199,7 @@ func timed(s ensemble.StepResponse) (r response) {
 		return r
 	}
 	r.settling = 0
-	if runsAway {
+	if r.runsAway {
 		return r
 	}
 	for r.turning = r.deadTime; math.Abs(slope(r.turning)) < 0.7*steepest; {

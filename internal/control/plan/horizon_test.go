@@ -59,3 +59,21 @@ func TestHorizonFollowsTheModel(t *testing.T) {
 		}
 	}
 }
+
+func TestNoWarningWhereACostToGoStandsIn(t *testing.T) {
+	const pair = `
+		reward = "-next.x^2 - next.y^2"
+		state = [{name = "x", next = "1.2*x + u"}, {name = "y", next = "0.97*y + u"}]
+		action = [{name = "u", range = [-1, 1]}]
+		planner = {horizon = 3}`
+	for set, warns := range map[string]bool{"planner.value=auto": false, "planner.value=none": true, "state.x.next=0.5*x + u": true} {
+		p := complete(t, pair, set)
+		m, err := ensemble.FromEquations(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if h := rigFor(t, p, nil, 1).using(Learned(m)).Horizon(); (h.Warning != "") != warns {
+			t.Errorf("with %s: %+v", set, h)
+		}
+	}
+}
