@@ -60,6 +60,7 @@ func tunePI(p *problem.Problem, starts []uint64, preview bool, allowed float64) 
 		}
 	}
 	// The leads are whole numbers, so they and the gains take turns.
+	leads := p.Planner.Horizon + 1 // it may look as far ahead as wary does
 	for range 4 {
 		for lead := 0; preview && lead < leads*leads; lead++ {
 			g := best
@@ -74,9 +75,6 @@ func tunePI(p *problem.Problem, starts []uint64, preview bool, allowed float64) 
 	}
 	return best, score(best), nil
 }
-
-// leads counts the leads to try: from 0 to the 20 steps that wary sees ahead.
-const leads = 21
 
 // refine improves the gains by Nelder and Mead's method.
 func (g pi) refine(cost func(pi) float64) (pi, error) {
