@@ -9,6 +9,7 @@ import (
 
 func (c *checker) action(where place, a Action) {
 	c.source(where, a.Column, a.From)
+	c.logged(where, a.Shift, a.Fill, a.MaxAge)
 	c.require(a.Range == nil && a.MovingRange == nil || a.Values == nil, where.key("values"), "an action has a range or values; remove one")
 	if a.Range != nil && c.interval(where.key("range"), a.Range) {
 		c.finite(where.key("range"), a.Range...)

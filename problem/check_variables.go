@@ -120,6 +120,7 @@ func writeNumbers(xs []float64) string { return shorten(list(number, "").write(x
 
 func (c *checker) state(where place, s State) {
 	c.source(where, s.Column, s.From)
+	c.logged(where, s.Shift, s.Fill, s.MaxAge)
 	c.stuckAfter(where, s.StuckAfter)
 	c.measured(where, s)
 	possible := c.possible(where, "state", s.Range)
@@ -184,6 +185,7 @@ func (c *checker) reach(b Bound) []float64 {
 
 func (c *checker) signal(where place, kind string, s Signal) {
 	c.source(where, s.Column, s.From)
+	c.logged(where, s.Shift, s.Fill, s.MaxAge)
 	c.stuckAfter(where, s.StuckAfter)
 	possible := c.possible(where, kind, s.Range)
 	if s.Value != nil {

@@ -65,6 +65,7 @@ func (p *Problem) clone() *Problem {
 		t.Columns, t.Rows = cloneSlice(t.Columns), cloneEach(t.Rows, func(row *[]float64) { *row = cloneSlice(*row) })
 	})
 	q.Model.Hidden, q.Log.Missing = cloneSlice(p.Model.Hidden), cloneSlice(p.Log.Missing)
+	q.Log.Tag = cloneSlice(p.Log.Tag)
 	q.Learn.RetrainEvery, q.Learn.Background = clonePointer(p.Learn.RetrainEvery), clonePointer(p.Learn.Background)
 	q.Planner.Curiosity = clonePointer(p.Planner.Curiosity)
 	q.Learn.Base, q.Learn.Dither = cloneMap(p.Learn.Base), cloneMap(p.Learn.Dither)

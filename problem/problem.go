@@ -49,6 +49,12 @@ type State struct {
 	// 0 for never, or nil to judge it from the data.
 	StuckAfter *int
 
+	// How a log holds it.
+	Shift   int     // rows by which it is logged late; 1 for an action that stands in the row of its effect
+	Fill    string  // "hold": a value stands until the next; "none": it does not; by default judged from the log
+	MaxAge  float64 // seconds for which a value may be held; 0 for no limit
+	Quality string  // column of its quality flags, or "none"; by default one that is named so
+
 	// A known equation is a formula of the states, actions and disturbances.
 	Next     string // its value after a step
 	Rate     string // in place of Next: its change for each second
@@ -88,6 +94,12 @@ type Action struct {
 
 	Tag      Tag
 	Readback string // address of what is really applied, in Tag's scale; by default Tag's own
+
+	// As in [State].
+	Shift   int
+	Fill    string
+	MaxAge  float64
+	Quality string
 }
 
 // A Constraint is a limit on several variables at once.
@@ -139,6 +151,12 @@ type Signal struct {
 	Input      *bool     // of a disturbance, as in [State]
 
 	Tag Tag
+
+	// As in [State].
+	Shift   int
+	Fill    string
+	MaxAge  float64
+	Quality string
 }
 
 // A Change gives a signal its value from a step of the episode onward.
@@ -190,6 +208,12 @@ type Log struct {
 	Decimal   string // "." or ",", where a file leaves it open
 	DateOrder string // "dmy" or "mdy", where a file leaves it open
 	Sheet     string // of a workbook
+	Separator string // of cells: one character, where " " is any white space
+	Encoding  string // of text, by its name on the web, such as "shift_jis"
+
+	// A long-format log has a row for each tag and time.
+	Tag   []string // the columns that name the tag, which are joined by "/"
+	Value string   // the column of values
 
 	Missing []string // words and numbers that mark a missing value, such as "Bad" or "-9999"
 }

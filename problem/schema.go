@@ -94,6 +94,10 @@ func (s *State) settings() []setting {
 		bind("rate", &s.Rate, formulaText),
 		bind("residual", &s.Residual, flag),
 		bind("input", &s.Input, optional(flag)),
+		bind("shift", &s.Shift, whole),
+		bind("fill", &s.Fill, choice),
+		bind("max_age", &s.MaxAge, positive),
+		bind("quality", &s.Quality, column),
 	)
 }
 
@@ -109,6 +113,10 @@ func (a *Action) settings() []setting {
 		bind("lowers", &a.Lowers, list(text, `["T"]`)),
 		bind("input", &a.Input, optional(flag)),
 		bind("readback", &a.Readback, text),
+		bind("shift", &a.Shift, whole),
+		bind("fill", &a.Fill, choice),
+		bind("max_age", &a.MaxAge, positive),
+		bind("quality", &a.Quality, column),
 	)
 }
 
@@ -118,6 +126,10 @@ func (s *Signal) settings() []setting {
 		bind("schedule", &s.Schedule, list(change, "[[0, 40], [100, 55]]")),
 		bind("repeat", &s.Repeat, whole),
 		bind("range", &s.Range, list(number, "[0, 5]")),
+		bind("shift", &s.Shift, whole),
+		bind("fill", &s.Fill, choice),
+		bind("max_age", &s.MaxAge, positive),
+		bind("quality", &s.Quality, column),
 	)
 }
 
@@ -186,6 +198,10 @@ func (p *Problem) sections() []section {
 			bind("decimal", &p.Log.Decimal, choice),
 			bind("date_order", &p.Log.DateOrder, choice),
 			bind("sheet", &p.Log.Sheet, column),
+			bind("separator", &p.Log.Separator, text),
+			bind("encoding", &p.Log.Encoding, text),
+			bind("tag", &p.Log.Tag, columns),
+			bind("value", &p.Log.Value, column),
 			bind("missing", &p.Log.Missing, list(mark, `["Bad", -9999]`)),
 		}},
 		{"model", []setting{

@@ -1,7 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -16,27 +18,43 @@ const (
 	Numbers Kind = iota
 	Times        // numbers as they are; dates and clocks in seconds
 	Labels       // a count that rises whenever the text changes; an empty cell is no change
+	Names        // the index of the cell's text in Column.Names
 )
+
+// Void is the NaN that stands for a value which the file says is bad, by a flag
+// or by a mark in Settings.Missing. An empty cell only says nothing.
+var Void = math.Float64frombits(0x7ff8_0000_0000_0bad)
+
+// IsVoid tells Void from any other NaN.
+func IsVoid(v float64) bool { return math.Float64bits(v) == math.Float64bits(Void) }
 
 // A Column asks [Table.Read] for one column, and receives it.
 type Column struct {
 	Index    int
 	Kind     Kind
-	From, To int // the rows in which a bad cell matters
+	From, To int     // the rows in which a bad cell matters
+	Flags    *Column // of quality, as Names, which must be asked for before it; may be nil
 
-	Values []float64 // one for each row; NaN where the cell is missing or bad
-	Form   Form      // of the cells in Values, for Numbers and Times
-	Short  bool      // every time is like 12:30, taken as hours and minutes
-	Bad    error     // the first bad cell
-	Doubt  error     // set if the file can be read in two ways
-	Guess  Settings  // the likelier way, which Values follows
+	Values  []float64 // one for each row; NaN where the cell is missing or bad
+	Rows    []int32   // of a tag's series: the row of each value
+	Names   []string
+	Form    Form     // of the cells in Values, for Numbers and Times
+	Unit    string   // that the cells carry
+	Short   bool     // every time is like 12:30, taken as hours and minutes
+	Flagged int      // values that Flags made Void
+	Bad     error    // the first bad cell in the rows that matter
+	AnyBad  error    // the first in any row
+	Doubt   error    // set if the file can be read in two ways
+	Guess   Settings // the likelier way, which Values follows
+
+	good []bool // of quality flags, for each of Names
 }
 
 type columnReader struct {
 	*Column
 	t      *Table
-	badRow int
-	codes  []float64 // the numbers among Settings.Missing
+	faults map[faultKind]fault // the first of each kind
+	codes  []float64           // the numbers among Settings.Missing
 
 	mark           byte    // decimal mark; 0 until a cell or a setting decides it
 	vote           int     // of the cell that decided it
@@ -49,6 +67,19 @@ type columnReader struct {
 
 	label string
 	count float64
+	names map[string]float64
+}
+
+// A bad cell may yet be excused: by its flag, or by being in a footer.
+type fault struct {
+	row int
+	at  place
+	why string
+}
+
+type faultKind struct {
+	flag    int
+	matters bool
 }
 
 type place struct {
@@ -58,7 +89,7 @@ type place struct {
 
 func newColumnReader(t *Table, c *Column, rows int) *columnReader {
 	c.Values = make([]float64, 0, rows)
-	r := &columnReader{Column: c, t: t, order: t.settings.DateOrder}
+	r := &columnReader{Column: c, t: t, order: t.settings.DateOrder, faults: map[faultKind]fault{}, names: map[string]float64{}}
 	if t.settings.Decimal != "" {
 		r.mark = t.settings.Decimal[0]
 	}
@@ -75,26 +106,78 @@ func (c *columnReader) marksMissing(cell string) bool {
 }
 
 func (c *columnReader) add(cell string, line int) {
-	value, fault := math.NaN(), ""
-	if c.Kind == Labels {
-		value = c.nextLabel(cell)
-	} else if n, ok := c.plainOrAny(cell); ok {
-		if c.Kind == Times || !slices.Contains(c.codes, n.value) {
-			value, fault = c.number(n, place{cell, line})
+	value, why := c.parse(place{cell, line})
+	if row := len(c.Values); why != "" {
+		kind := faultKind{c.flag(row), row >= c.From && row < c.To}
+		if _, known := c.faults[kind]; !known {
+			c.faults[kind] = fault{row, place{cell, line}, why}
 		}
-	} else if !isMissing(cell) && !c.marksMissing(cell) {
-		fault = "is not a number; correct it" + c.t.settings.skipAdvice(" or, to skip such rows")
-		if c.Kind == Times {
-			value, fault = c.time(place{cell, line})
-		}
-	}
-	if row := len(c.Values); fault != "" && c.Bad == nil && row >= c.From && row < c.To {
-		c.Bad, c.badRow = c.errorAt(place{cell, line}, fault), row
 	}
 	c.Values = append(c.Values, value)
 	if c.mdy != nil && len(c.mdy) < len(c.Values) {
 		c.mdy = append(c.mdy, value)
 	}
+}
+
+func (c *columnReader) parse(at place) (value float64, fault string) {
+	switch {
+	case c.Kind == Labels:
+		return c.nextLabel(at.cell), ""
+	case c.Kind == Names:
+		return c.name(at.cell), ""
+	case at.cell == "":
+		return math.NaN(), ""
+	}
+	bare := at.cell
+	if c.Unit != "" {
+		bare = trim(strings.TrimSuffix(bare, c.Unit))
+	}
+	n, ok := c.plainOrAny(bare)
+	switch {
+	case ok:
+	case c.marksMissing(at.cell):
+		return Void, ""
+	case isMissing(at.cell):
+		return math.NaN(), ""
+	case c.Form <= Number:
+		var unit string
+		if n, unit, ok = parseQuantity(at.cell); ok && c.Unit != "" {
+			return math.NaN(), fmt.Sprintf("is not in %s, as the cells above it are; write them all in one unit", quote(c.Unit))
+		}
+		h := c.t.Headings[c.Index]
+		if ok = ok && (h.unitsInCells || h.Unit == unit || c.Rows != nil && c.Form == Missing); ok {
+			c.Unit = strings.Clone(unit)
+		}
+	}
+	switch {
+	case ok && c.Kind == Numbers && slices.Contains(c.codes, n.value):
+		return Void, ""
+	case ok:
+		return c.number(n, at)
+	case c.Kind == Times:
+		return c.time(at)
+	}
+	return math.NaN(), "is not a number; correct it" + c.t.settings.skipAdvice(" or, to skip such rows")
+}
+
+// flag returns the index of a value's flag in Flags.Names.
+func (c *columnReader) flag(i int) int {
+	if c.Flags == nil {
+		return 0
+	}
+	if c.Rows != nil {
+		i = int(c.Rows[i])
+	}
+	return int(c.Flags.Values[i])
+}
+
+func (c *columnReader) name(cell string) float64 {
+	index, known := c.names[cell]
+	if !known {
+		cell, index = strings.Clone(cell), float64(len(c.Names))
+		c.Names, c.names[cell] = append(c.Names, cell), index
+	}
+	return index
 }
 
 // plainOrAny spares a column of dates the slower spellings of numbers.
@@ -120,7 +203,7 @@ func (c *columnReader) number(n number, at place) (value float64, fault string) 
 	case math.Abs(n.value) > MaxValue:
 		return math.NaN(), "is too large for a measurement" + c.t.settings.skipAdvice("; if it marks an overload")
 	case n.mark == 0, n.mark == c.mark:
-	case n.mark == '.' && c.t.workbook: // stored numbers have a point in every locale
+	case n.mark == '.' && c.t.book != nil: // stored numbers have a point in every locale
 	case c.mark == 0 && !n.doubtful:
 		c.mark, c.vote = n.mark, n.vote()
 	case c.mark == 0 && n.mark == '.':
@@ -186,12 +269,32 @@ func (c *columnReader) nextLabel(cell string) float64 {
 }
 
 // finish settles what was left waiting, and cuts the column to its first rows.
-func (c *columnReader) finish(rows int) {
+// Heading is the line of a row of words among them, or 0.
+func (c *columnReader) finish(rows, heading int) {
 	c.settleMark()
 	c.settleOrder()
-	c.Values = c.Values[:rows]
-	if c.badRow >= rows {
-		c.Bad = nil
+	if c.Rows == nil {
+		c.Values = c.Values[:rows]
+	}
+	if c.Flags != nil && c.Flags.good == nil {
+		c.t.judgeFlags(c.Flags)
+	}
+	for i := 0; c.Flags != nil && i < len(c.Values); i++ {
+		if !c.Flags.good[c.flag(i)] {
+			c.Values[i], c.Flagged = Void, c.Flagged+1
+		}
+	}
+	for _, kind := range slices.SortedFunc(maps.Keys(c.faults), func(a, b faultKind) int { return c.faults[a].row - c.faults[b].row }) {
+		f := c.faults[kind]
+		if f.row >= rows || c.Flags != nil && !c.Flags.good[kind.flag] {
+			continue
+		}
+		if f.at.line == heading {
+			f.why += "; if the line is a header, " + oneTable
+		}
+		if c.AnyBad = cmp.Or(c.AnyBad, c.errorAt(f.at, f.why)); kind.matters {
+			c.Bad = cmp.Or(c.Bad, c.errorAt(f.at, f.why))
+		}
 	}
 }
 

@@ -21,13 +21,14 @@ type Heading struct {
 	Unit string // from the name or from a row of units
 	Form Form   // of most cells in the first rows
 
-	others []string // what the header's other rows say
+	unitsInCells bool
+	others       []string // what the header's other rows say
 }
 
 var (
 	trailingUnit = regexp.MustCompile(`^(.+?)\s*(?:\(([^()]+)\)|\[([^\[\]]+)\]|（(.+)）|\s/\s*(\S+)|\sin\s+(\S+))$`)
 	knownUnit    = regexp.MustCompile(`^(?:[-%1]|[°º] ?[CFK]?|℃|[kMmµμunc]?(?:[smglLVAWKNJ]|Pa|Hz|Wh|Nm|bar|mol|Ohm|Ω)|[CFhd]|` +
-		`(?i:deg ?[cfk]?|degrees?|rad|rpm|psi|ppm|pct|percent|%rh|m?secs?|(?:milli)?seconds?|mins?|minutes?|hrs?|hours?|days?|volts?|units?|utc|[hmsdy]{2,4}(?:[-:/. ][hmsdy]{2,4})+))` +
+		`(?i:deg ?[cfk]?|degrees?|rad|rpm|psi|ppm|ppb|pct|percent|%rh|m?secs?|(?:milli)?seconds?|mins?|minutes?|hrs?|hours?|days?|volts?|lux|lx|gpm|lpm|cfm|hpa|inhg|mmhg|bar[ag]|psi[ag]|dbm?|k?va|k?var|mph|units?|utc|[hmsdy]{2,4}(?:[-:/. ][hmsdy]{2,4})+))` +
 		`(?:\^?[23²³])?(?:[/·*]\S+)?$`)
 )
 
@@ -62,10 +63,24 @@ func Fold(name string) string {
 	}, cases.Fold().String(norm.NFKC.String(name)))
 }
 
+// spellings returns the folded names that find a heading: the whole of it first.
+func (h Heading) spellings() []string {
+	keys := []string{Fold(h.Name), Fold(h.Stem)}
+	if h.Unit != "" {
+		keys = append(keys, Fold(h.Stem+"("+h.Unit+")"), Fold(h.Stem+"["+h.Unit+"]"))
+	}
+	return keys
+}
+
+// Alias lets a further name find a column, if no heading has it.
+func (t *Table) Alias(column int, name string) {
+	t.Headings[column].others = append(t.Headings[column].others, name)
+}
+
 // Find returns the index of the column that a heading, or a number from 1,
 // refers to; or -1 if there is none. A name that fits several is an error.
 func (t *Table) Find(name string) (int, error) {
-	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(t.Headings) {
+	if n, err := strconv.Atoi(name); err == nil && !t.ofTags && n >= 1 && n <= len(t.Headings) {
 		return n - 1, nil
 	}
 	key := Fold(name)
@@ -77,16 +92,16 @@ func (t *Table) Find(name string) (int, error) {
 		func(h Heading) bool { return h.Name == name },
 		func(h Heading) bool { return h.Stem == name },
 		func(h Heading) bool { return folds(h.Name) },
-		func(h Heading) bool {
-			return folds(h.Stem) || h.Unit != "" && (folds(h.Stem+"("+h.Unit+")") || folds(h.Stem+"["+h.Unit+"]"))
-		},
+		func(h Heading) bool { return slices.Contains(h.spellings(), key) },
 		func(h Heading) bool { return slices.ContainsFunc(h.others, folds) },
 	} {
 		first := slices.IndexFunc(t.Headings, matches)
 		if first < 0 {
 			continue
 		}
-		if i := slices.IndexFunc(t.Headings[first+1:], matches); i >= 0 {
+		if i := slices.IndexFunc(t.Headings[first+1:], matches); i >= 0 && t.ofTags {
+			return -1, t.errorf("%q could be %s or %s; write it as the file does", name, t.Describe(first), t.Describe(first+i+1))
+		} else if i >= 0 {
 			return -1, t.errorf("%q could be column %d (%q) or column %d (%q); give the column's number instead",
 				name, first+1, t.Headings[first].Name, first+i+2, t.Headings[first+i+1].Name)
 		}
@@ -97,7 +112,7 @@ func (t *Table) Find(name string) (int, error) {
 
 // Hint returns the end of a message about a name that Find did not find.
 func (t *Table) Hint(name string) string {
-	if _, err := strconv.Atoi(name); err == nil {
+	if _, err := strconv.Atoi(name); err == nil && !t.ofTags {
 		return fmt.Sprintf("; the columns count from 1 to %d", len(t.Headings))
 	}
 	var names []string
@@ -106,7 +121,7 @@ func (t *Table) Hint(name string) string {
 			names = append(names, strings.Trim(quote(h.Name), `"`))
 		}
 	}
-	if names == nil {
+	if names == nil && !t.ofTags {
 		return fmt.Sprintf("; the file has no usable header, so give column = a number from 1 to %d", len(t.Headings))
 	}
 	return bad.Hint(name, names)
@@ -114,17 +129,21 @@ func (t *Table) Hint(name string) string {
 
 // Describe names a column for a message.
 func (t *Table) Describe(column int) string {
-	if name := t.Headings[column].Name; name != "" {
+	if name := t.Headings[column].Name; t.ofTags {
+		return "tag " + quote(name)
+	} else if name != "" {
 		return fmt.Sprintf("column %d (%s)", column+1, quote(name))
 	}
 	return fmt.Sprintf("column %d", column+1)
 }
 
 // quote makes a file's text safe and short enough to print.
-func quote(s string) string {
+func quote(s string) string { return strconv.Quote(clip(s)) }
+
+func clip(s string) string {
 	const longest = 80
 	if r := []rune(s); len(r) > longest {
-		s = string(r[:longest]) + "..."
+		return string(r[:longest]) + "..."
 	}
-	return strconv.Quote(s)
+	return s
 }

@@ -7,11 +7,12 @@ import (
 	"strings"
 )
 
-// findLayout reads the head and divides it into titles, header and data.
-func (t *Table) findLayout() error {
+// findLayout reads the head and divides it into titles, header and data. The
+// header is nil unless the format keeps it apart.
+func (t *Table) findLayout(header []string) error {
 	var head []record
 	var forms [][]Form
-	for size := 0; len(head) < headRows && size < headBytes; {
+	for size := 0; len(head) < HeadRows && size < headBytes; {
 		r, err := t.source.next()
 		if err == io.EOF {
 			break
@@ -29,9 +30,13 @@ func (t *Table) findLayout() error {
 	if len(head) == 0 {
 		return t.errorf("the file is empty")
 	}
-	first := firstDataRow(head, forms)
+	withUnits := settleQuantities(forms)
+	first := 0
+	if header == nil {
+		first = firstDataRow(head, forms)
+	}
 	if first < 0 {
-		return t.errorf("found no data rows in the first %d; wary reads a table of numbers, as CSV, TSV, space-separated text or .xlsx", headRows)
+		return t.errorf("found no data rows in the first %d; wary reads a table of numbers, as delimited text, .xlsx or Parquet%s", HeadRows, t.settings.orSet("separator"))
 	}
 
 	t.head, t.header, t.Titles, t.width, t.votes = head[first:], nil, nil, 0, 0
@@ -43,18 +48,64 @@ func (t *Table) findLayout() error {
 		}
 		widest = max(widest, n)
 		for _, cell := range r.cells {
-			if n, ok := parseNumber(cell); ok && !t.workbook {
+			if n, ok := parseNumber(cell); ok && t.book == nil {
 				t.votes += n.vote()
 			}
 		}
 	}
-	if t.workbook {
+	if t.book != nil {
 		t.width = widest
 	}
 	columns := columnForms(forms[first:])
-	t.readHeader(head[:first], columns)
+	if header == nil {
+		t.readHeader(head[:first], columns)
+	} else {
+		t.header, t.Headings = header, nil
+		for _, name := range header {
+			t.Headings = append(t.Headings, newHeading(name, ""))
+		}
+	}
 	for c := range min(len(columns), len(t.Headings)) {
-		t.Headings[c].Form = columns[c]
+		t.Headings[c].Form, t.Headings[c].unitsInCells = columns[c], cellAt(withUnits, c)
+	}
+	return t.checkSkipped(head[:first], forms[:first])
+}
+
+// settleQuantities takes cells such as "70%" for numbers in the columns that
+// have many of them, which it returns, and elsewhere for text, such as a heading "2m".
+func settleQuantities(rows [][]Form) (withUnits []bool) {
+	for _, form := range columnForms(rows) {
+		withUnits = append(withUnits, form == quantity)
+	}
+	for _, row := range rows {
+		for c, form := range row {
+			if form == quantity && withUnits[c] {
+				row[c] = Number
+			} else if form == quantity {
+				row[c] = Text
+			}
+		}
+	}
+	return withUnits
+}
+
+const oneTable = "the file holds more than one table; save each as a file of its own, with a header, and name them all"
+
+// checkSkipped looks for another table among the rows above the data.
+func (t *Table) checkSkipped(above []record, forms [][]Form) error {
+	const fewest = 10
+	for start, end := 0, 0; start < len(above); start = end {
+		for end < len(above) && slices.Equal(forms[end], forms[start]) {
+			end++
+		}
+		values := slices.DeleteFunc(slices.Clone(forms[start]), func(form Form) bool { return form <= Text })
+		if end-start < fewest || len(values) < 2 || isComment(above[start].cells) {
+			continue
+		}
+		if t.header == nil {
+			return t.errorf("lines %d to %d are rows of another shape than those from line %d on: %s", above[start].line, above[end-1].line, t.head[0].line, oneTable)
+		}
+		t.warnf("skipped lines %d to %d, above the header, though they look like a table; if they are data, save them as a file of their own", above[start].line, above[end-1].line)
 	}
 	return nil
 }
@@ -72,7 +123,9 @@ func columnForms(rows [][]Form) []Form {
 	}
 	forms := make([]Form, len(counts))
 	for c, n := range counts {
-		n[Missing] = 0
+		if n[Missing] = 0; 2*n[quantity] > n[Number] { // "0" may go without its unit
+			n[quantity], n[Number] = n[quantity]+n[Number], 0
+		}
 		for form := Text; form <= Stamp; form++ {
 			if n[form] > 0 && n[form] >= n[forms[c]] {
 				forms[c] = form
@@ -206,7 +259,7 @@ func (t *Table) readHeader(above []record, columns []Form) {
 	if slices.ContainsFunc(t.header, isValue) {
 		t.warnf("took line %d as the header, though it holds numbers; if it is data, correct its other cells", above[names].line)
 	}
-	if !t.workbook || len(t.header) > t.width {
+	if t.book == nil || len(t.header) > t.width {
 		t.Headings = make([]Heading, len(t.header))
 	}
 	var units []string

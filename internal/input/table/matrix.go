@@ -42,7 +42,7 @@ func ReadMatrix(path string, s Settings, names []string, limit int) (*Matrix, er
 	for i, index := range indices {
 		columns[i] = &Column{Index: index, To: math.MaxInt}
 	}
-	frame, err := t.read(columns, limit/len(columns), limit)
+	frame, err := t.read(columns, nil, limit/len(columns), limit)
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,9 @@ type Form int
 const (
 	Missing Form = iota
 	Text
-	Number // or a boolean
-	Clock  // a time of day or an elapsed time, such as 13:05:00
+	quantity // a number and its unit; a column of them counts as Number
+	Number   // or a boolean
+	Clock    // a time of day or an elapsed time, such as 13:05:00
 	Date
 	Stamp // a date with a time
 )
@@ -31,16 +32,37 @@ func formOf(cell string) Form {
 	if m, ok := new(timeParser).parse(cell); ok {
 		return m.form
 	}
+	if _, _, ok := parseQuantity(cell); ok {
+		return quantity
+	}
 	return Text
 }
 
+// parseQuantity parses a number with a unit after it, such as "21.5 °C".
+func parseQuantity(cell string) (n number, unit string, ok bool) {
+	end := 0
+	for i, c := range cell {
+		if '0' <= c && c <= '9' {
+			end = i + 1
+		} else if !strings.ContainsRune("+-−.,' \u00a0eE", c) {
+			break
+		}
+	}
+	if unit = trim(cell[end:]); end == 0 || unit == "" || unit == "-" || !knownUnit.MatchString(unit) {
+		return n, "", false
+	}
+	n, ok = parseNumber(cell[:end])
+	return n, unit, ok
+}
+
 func isMissing(cell string) bool {
-	if len(cell) > len("#spill!!") {
+	if len(cell) > len("#getting_data") {
 		return false
 	}
 	switch strings.ToLower(cell) {
 	case "", "-", "--", "---", "–", "—", "?", ".", "nan", "-nan", "+nan", "nat", "na", "n/a", "n.a.", "<na>", "null", "nil", "none", "missing", `\n`,
-		"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!":
+		"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!",
+		"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#getting_data":
 		return true
 	}
 	return false

@@ -16,20 +16,28 @@ type Frame struct {
 // Read fills the columns from the rest of the file. It may be called once.
 // A bad cell is not its error, but the column's.
 func (t *Table) Read(columns []*Column) (*Frame, error) {
-	return t.read(columns, maxCells/(len(columns)+1), maxCells)
+	return t.read(columns, nil, maxCells/(len(columns)+1), maxCells)
 }
 
-// read refuses more than maxRows, and then names the limit in cells.
-func (t *Table) read(columns []*Column, maxRows, limit int) (*Frame, error) {
+// read refuses more than maxRows, and then names the limit in cells. Only a long table has a sorter.
+func (t *Table) read(columns []*Column, tags *sorter, maxRows, limit int) (*Frame, error) {
 	expected := min(t.rows+t.rows/16, maxRows)
 	f := &Frame{Line: make([]int32, 0, expected)}
 	readers := make([]*columnReader, len(columns))
+	var kept []int
 	for i, c := range columns {
-		readers[i] = newColumnReader(t, c, expected)
+		readers[i], kept = newColumnReader(t, c, expected), append(kept, c.Index)
+	}
+	if tags != nil {
+		kept = append(kept, tags.columns()...)
+	}
+	if t.book != nil {
+		t.book.Keep(append(kept, 0))
 	}
 
 	body := 0 // rows up to the last that cannot be part of a footer
 	var ragged []int32
+	heading := 0 // the line of a row of words that might head another table
 	for {
 		r, err := t.next()
 		if err == io.EOF {
@@ -39,6 +47,7 @@ func (t *Table) read(columns []*Column, maxRows, limit int) (*Frame, error) {
 		}
 		row := len(f.Line)
 		switch {
+		case t.book != nil && t.book.format == Parquet:
 		case isComment(r.cells) && !t.isHeader(r.cells) && !t.isData(r.cells):
 			continue
 		case t.isHeader(r.cells):
@@ -47,7 +56,18 @@ func (t *Table) read(columns []*Column, maxRows, limit int) (*Frame, error) {
 		case row == maxRows:
 			return nil, t.errorAt(r.line, "the file has more than the limit of %d cells to read; split it", limit)
 		}
-		if !isFooter(r.cells) {
+		if tags != nil {
+			if tag, err := tags.find(r); err != nil {
+				return nil, err
+			} else if tag.reader == nil || cellAt(r.cells, tags.Tag[0]) == "" && isFooter(r.cells) {
+				continue
+			}
+		}
+		if tags == nil && isFooter(r.cells) && (t.book == nil || t.book.format != Parquet) {
+			if heading == 0 && filled(r.cells) > 1 {
+				heading = r.line
+			}
+		} else {
 			body = row + 1
 			if err := t.checkWidth(r); err != nil {
 				return nil, err
@@ -64,8 +84,15 @@ func (t *Table) read(columns []*Column, maxRows, limit int) (*Frame, error) {
 		for _, c := range readers {
 			c.add(cellAt(r.cells, c.Index), r.line)
 		}
+		if tags != nil {
+			tags.add(r, row)
+		}
 	}
 
+	const block = 10
+	if n := len(ragged); n >= block && ragged[n-block] == f.Line[len(f.Line)-block] && 4*n > len(f.Line) {
+		return nil, t.errorAt(int(ragged[0]), "the rows from here on have fewer cells: %s", oneTable)
+	}
 	if len(ragged) > 0 {
 		t.warnf("rows with too few cells count as missing, since spaces do not show which are absent: %d, from line %d", len(ragged), ragged[0])
 	}
@@ -73,11 +100,14 @@ func (t *Table) read(columns []*Column, maxRows, limit int) (*Frame, error) {
 		t.warnf("ignored the footer or totals from line %d on", f.Line[body])
 		f.Line = f.Line[:body]
 	}
+	if tags != nil {
+		readers = append(readers, tags.readers...)
+	}
 	for _, c := range readers {
 		t.votes += c.vote
 	}
 	for _, c := range readers {
-		c.finish(body)
+		c.finish(body, heading)
 	}
 	return f, nil
 }
@@ -104,14 +134,16 @@ func (t *Table) isData(cells []string) bool {
 // beyond the last column are only a note in the margin.
 func (t *Table) checkWidth(r record) error {
 	n := len(t.Headings)
-	if t.workbook || len(r.cells) <= n || !slices.ContainsFunc(r.cells[n:], isValue) {
+	if t.book != nil || len(r.cells) <= n || !slices.ContainsFunc(r.cells[n:], isValue) {
 		return nil
 	}
 	return t.errorAt(r.line, "found %d cells in a table of %d columns; give every column a heading, and quote any cell that holds the separator, such as a decimal comma",
 		filled(r.cells), n)
 }
 
-func isValue(cell string) bool { return formOf(cell) > Text }
+func isValue(cell string) bool { return formOf(cell) >= Number }
+
+var totals = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average", "avg", "minimum", "maximum"}
 
 // isFooter reports whether a row would be a footer if no data followed it.
 func isFooter(cells []string) bool {
@@ -119,9 +151,12 @@ func isFooter(cells []string) bool {
 	if first[0]-'0' <= 9 || first[0] == '-' || isMissing(first) {
 		return false
 	}
-	switch strings.ToLower(strings.TrimRight(first, ": ")) {
-	case "total", "totals", "grand total", "sum", "summe", "gesamt", "mean", "average", "avg", "minimum", "maximum":
+	word := strings.TrimRight(first, ": ")
+	if slices.ContainsFunc(totals, func(total string) bool { return strings.EqualFold(total, word) }) {
 		return true
 	}
-	return !slices.ContainsFunc(cells, func(cell string) bool { _, ok := parseNumber(cell); return ok }) && !isValue(first)
+	if slices.ContainsFunc(cells, func(cell string) bool { _, ok := parsePlain(cell); return ok }) { // the quick way
+		return false
+	}
+	return !slices.ContainsFunc(cells, func(cell string) bool { form := formOf(cell); return form == Number || form == quantity }) && !isValue(first)
 }

@@ -1,33 +1,34 @@
-// Package table reads columns of numbers, times and labels from delimited text
-// and from workbooks, as people and instruments save them.
+// Package table reads columns of numbers, times and labels from delimited text,
+// workbooks and Parquet, as people and instruments save them.
 //
 // [Open] works out a file's layout from its first rows. [Table.Read] then makes
 // one pass over it and keeps only the columns asked for, so a pipe will do.
 package table
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
+
+	"golang.org/x/net/html/charset"
 
 	"github.com/wary/wary/internal/base/bad"
 )
 
 const (
-	maxLine     = 1 << 20     // bytes in a row of text
-	maxColumns  = 1 << 14     // as in a worksheet
-	maxCells    = 100_000_000 // kept from one file
-	maxWorkbook = 1 << 30     // bytes, unzipped
+	maxLine    = 1 << 20     // bytes in a row of text
+	maxColumns = 1 << 14     // as in a worksheet
+	maxCells   = 100_000_000 // kept from one file
+	maxLines   = math.MaxInt32 - 1
 
 	// MaxValue bounds a number's size, so that sums of them fit a float32.
 	MaxValue = 1e29
 
-	// The layout is judged on the head: this many rows or bytes, whichever is less.
-	headRows  = 1000
+	// HeadRows, or headBytes if that is less, make the head, on which the layout is judged.
+	HeadRows  = 1000
 	headBytes = 1 << 20
 )
 
@@ -36,6 +37,8 @@ type Settings struct {
 	Decimal   string   // "." or ","
 	DateOrder string   // "dmy" or "mdy"
 	Sheet     string   // by default the first visible one that holds a table
+	Separator string   // of cells; " " is any white space
+	Encoding  string   // of text that has no byte-order mark
 	Missing   []string // further words and numbers that mark a missing value
 
 	matrix bool // the file is read by ReadMatrix, and is not a log
@@ -57,6 +60,20 @@ func (s Settings) skipAdvice(advice string) string {
 	return advice + ", list it in log.missing"
 }
 
+// orSet ends a message with a setting that only a log has.
+func (s Settings) orSet(setting string) string {
+	if s.matrix {
+		return ""
+	}
+	return ", or set log." + setting
+}
+
+// KnowsEncoding reports whether a name is one for Settings.Encoding.
+func KnowsEncoding(name string) bool {
+	encoding, _ := charset.Lookup(name)
+	return encoding != nil
+}
+
 // A Table is an open file whose layout is known.
 type Table struct {
 	Path     string
@@ -71,9 +88,10 @@ type Table struct {
 	header   []string // nil if there is none
 	width    int      // cells in a typical data row
 	spaced   bool     // runs of spaces separate cells, so none can be empty
-	workbook bool
-	rows     int // an estimate, or 0
-	votes    int // numbers that show a decimal point, less those that show a comma
+	book     *book    // nil for text
+	ofTags   bool     // the headings are the tags of a long table
+	rows     int      // an estimate, or 0
+	votes    int      // numbers that show a decimal point, less those that show a comma
 }
 
 // A record is a row that is not blank, with its cells trimmed.
@@ -106,22 +124,13 @@ func Open(path string, s Settings) (*Table, error) {
 	return t, nil
 }
 
-func (t *Table) open(r io.Reader, size int64) error {
-	in := bufio.NewReaderSize(r, 1<<16)
-	magic, err := in.Peek(4)
-	switch {
-	case len(magic) == 0 && err == io.EOF:
-		return t.errorf("the file is empty")
-	case len(magic) == 0:
-		return unreadable(t.Path, err)
-	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
-		return t.openWorkbook(in)
-	case bytes.HasPrefix(magic, []byte("\xd0\xcf\x11\xe0")):
-		return t.errorf("this is an .xls or password-protected workbook; save it as .xlsx or CSV, with no password")
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		return t.errorf("the file is compressed; unpack it with gunzip first")
+// Sample returns a column's cells in the first data rows, until the table is read.
+func (t *Table) Sample(column int) []string {
+	cells := make([]string, len(t.head))
+	for r, record := range t.head {
+		cells[r] = cellAt(record.cells, column)
 	}
-	return t.openText(in, size)
+	return cells
 }
 
 // Close releases the file.
@@ -147,6 +156,9 @@ func (t *Table) warnf(format string, args ...any) {
 func unreadable(path string, err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return bad.Input("%s: the compressed file is cut short; copy it again", path)
 	}
 	return bad.Input("%s: %w", path, err)
 }

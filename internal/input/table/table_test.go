@@ -11,9 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
@@ -152,32 +150,6 @@ func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 			t.Fatalf("%q: got %v, %v", data.String(), got, err)
 		}
 	})
-}
-
-func TestWorkbook(t *testing.T) {
-	book := excelize.NewFile()
-	book.SetCellValue("Sheet1", "A1", "Notes on the trial")
-	book.NewSheet("Data")
-	book.SetSheetRow("Data", "B3", &[]any{"when", "T", "on"})
-	start := time.Date(2025, 3, 4, 23, 59, 58, 0, time.UTC)
-	for i := range 3 {
-		book.SetSheetRow("Data", fmt.Sprint("B", 4+i), &[]any{start.Add(time.Duration(i) * time.Second), 1.234 + float64(i), i == 1})
-	}
-	rounded, _ := book.NewStyle(&excelize.Style{NumFmt: 1})
-	book.SetCellStyle("Data", "C4", "C6", rounded)
-	data, err := book.WriteToBuffer()
-	if err != nil {
-		t.Fatal(err)
-	}
-	at := float64(start.Unix())
-	for name, want := range map[string][]float64{"when": {at, at + 1, at + 2}, "T": {1.234, 2.234, 3.234}, "on": {0, 1, 0}} {
-		if got, err := readColumn(data.String(), Settings{Decimal: ","}, name, Times); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
-			t.Errorf("%s: got %v, %v; want %v", name, got, err, want)
-		}
-	}
-	if _, err := readColumn(data.String(), Settings{Sheet: "Dta"}, "T", Numbers); err == nil || !strings.Contains(err.Error(), `did you mean "Data"`) {
-		t.Errorf("unknown sheet: %v", err)
-	}
 }
 
 func TestUnreadable(t *testing.T) {

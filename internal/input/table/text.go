@@ -31,16 +31,16 @@ type text struct {
 	quoted  *bufio.Reader
 }
 
-func (t *Table) openText(r io.Reader, size int64) error {
-	r, err := charset.NewReader(r, "text/plain")
-	if err != nil {
-		return unreadable(t.Path, err)
-	}
+func (t *Table) openText(r io.Reader, head []byte, size int64) error {
+	// The library looks at 1,024 bytes, and ASCII tells it nothing.
+	telling := bytes.TrimLeftFunc(head, func(c rune) bool { return c <= unicode.MaxASCII })
+	encoding, _, _ := charset.DetermineEncoding(telling, "text/plain; charset="+t.settings.Encoding)
+	r = encoding.NewDecoder().Reader(r)
 	x := &text{t: t, scanner: bufio.NewScanner(r), quoted: bufio.NewReader(nil)}
 	x.scanner.Buffer(make([]byte, 1<<16), maxLine)
 	x.scanner.Split(x.scanLine)
 	read, binary := 0, 0
-	for len(x.ahead) < headRows && read < headBytes && x.scanner.Scan() {
+	for len(x.ahead) < HeadRows && read < headBytes && x.scanner.Scan() {
 		line := strings.TrimPrefix(x.scanner.Text(), "\ufeff")
 		x.ahead = append(x.ahead, line)
 		read += len(line) + 1
@@ -51,12 +51,27 @@ func (t *Table) openText(r io.Reader, size int64) error {
 		}
 	}
 	if binary*50 > read && strings.Count(x.ahead[0], "\x00")*3 > len(x.ahead[0]) {
-		return t.errorf("the file is binary, or UTF-16 with no byte-order mark; save it as UTF-8 CSV or as .xlsx")
+		return t.errorf(`the file is binary, or UTF-16 with no byte-order mark; save it as %s%s`, formats, t.settings.orSet(`encoding = "utf-16le"`))
 	}
 	t.rows = int(size / int64(read+1) * int64(len(x.ahead)+1))
-	x.sep = x.chooseSeparator()
+	if t.settings.Separator != "" {
+		x.sep = t.settings.Separator[0]
+	} else {
+		x.sep = x.chooseSeparator()
+	}
 	t.source, t.spaced = x, x.sep == spaces
-	return t.findLayout()
+	lines := x.ahead
+	err := t.findLayout(nil)
+	numbers := slices.DeleteFunc(slices.Clone(t.Headings), func(h Heading) bool { return h.Form != Number })
+	if err != nil && binary*50 > read {
+		return t.errorf("the file is binary, in a format that wary does not know; %s", export)
+	}
+	if err != nil || len(numbers) == 0 || t.header == nil && len(numbers) == 1 || len(lines) > 0 && strings.HasPrefix(lines[len(lines)-1], `{"`) {
+		if form := notTable(lines); form != "" {
+			return t.errorf("%s", form)
+		}
+	}
+	return err
 }
 
 // scanLine is bufio.ScanLines for lines that end in LF, CRLF or CR.
@@ -105,6 +120,9 @@ func (x *text) chooseSeparator() byte {
 			parted = parted || values > 0 && len(cells) > 1
 		}
 		if sep != ',' && sep != spaces && tabular > 0 && 2*tabular >= rows {
+			if x.onlyInCells(sep) {
+				continue
+			}
 			return sep
 		}
 		if parted && cost < least {
@@ -114,10 +132,38 @@ func (x *text) chooseSeparator() byte {
 	return best
 }
 
+// onlyInCells reports whether sep occurs in a column of text, such as "ok;1;0",
+// below a header that has commas between its cells.
+func (x *text) onlyInCells(sep byte) bool {
+	defer func() { x.sep = sep }()
+	x.sep = ','
+	header, rows, fitting := 0, 0, 0
+	for cells := range x.headRows {
+		holding := func(cell string) bool { return strings.IndexByte(cell, sep) >= 0 }
+		first := slices.IndexFunc(cells, holding)
+		switch {
+		case fitting == 0 && !slices.ContainsFunc(cells, isValue):
+			if header, rows = len(cells), 0; first >= 0 {
+				header = 0
+			}
+			continue
+		case len(cells) == header && header > 2 && (first < 0 || !slices.ContainsFunc(cells[first+1:], holding) && !splitsNumber(cells[first], sep)):
+			fitting++
+		}
+		rows++
+	}
+	return 10*fitting > 9*rows
+}
+
+// splitsNumber reports whether a cell such as "5;2" may be the ends of two numbers with decimal commas.
+func splitsNumber(cell string, sep byte) bool {
+	return strings.Trim(cell, "0123456789-+eE "+string(sep)) == ""
+}
+
 // unexplained scores a cell by its text, and above all by separators left in it.
 func unexplained(cell string, form Form) (cost int) {
 	const stray = 8
-	if form == Number {
+	if form == Number { // but not a quantity
 		return strings.Count(cell, " ")
 	}
 	for i := 0; form == Text && i < len(cell); i++ {
@@ -149,7 +195,9 @@ func (x *text) headRows(yield func([]string) bool) {
 }
 
 func (x *text) nextLine() (string, error) {
-	x.line++
+	if x.line++; x.line > maxLines {
+		return "", x.t.errorf("the file has more than the limit of %d lines; split it", maxLines)
+	}
 	if len(x.ahead) > 0 {
 		line := x.ahead[0]
 		x.ahead = x.ahead[1:]
@@ -216,7 +264,8 @@ var paddedQuote = regexp.MustCompile(`" +([\t;,|]|$)`)
 
 // split returns the cells of a line, and false if it ends inside quotes.
 func (x *text) split(line string) (cells []string, closed bool) {
-	if strings.IndexByte(line, '"') >= 0 {
+	quotes := strings.Count(line, `"`)
+	if cells = x.splitBare(line); quotes > 0 && (x.sep == spaces || !stripQuotes(cells, quotes)) {
 		cells, err := x.unquote(line, false)
 		if errors.Is(err, csv.ErrQuote) && hasOddQuotes(line) {
 			return []string{line}, false
@@ -225,16 +274,30 @@ func (x *text) split(line string) (cells []string, closed bool) {
 		}
 		return cells, true
 	}
+	return cells, true
+}
+
+// stripQuotes is the quick way with a line whose quotes, so many, only enclose whole cells.
+func stripQuotes(cells []string, quotes int) bool {
+	for i, cell := range cells {
+		if n := len(cell); n > 1 && cell[0] == '"' && cell[n-1] == '"' {
+			cells[i], quotes = trim(cell[1:n-1]), quotes-2
+		}
+	}
+	return quotes == 0
+}
+
+func (x *text) splitBare(line string) []string {
 	if x.sep == spaces {
 		x.cells = slices.AppendSeq(x.cells[:0], strings.FieldsFuncSeq(line, func(c rune) bool { return c <= ' ' }))
-		return x.cells, true
+		return x.cells
 	}
 	x.cells = x.cells[:0]
 	for {
 		i := strings.IndexByte(line, x.sep)
 		if i < 0 {
 			x.cells = append(x.cells, trim(line))
-			return x.cells, true
+			return x.cells
 		}
 		x.cells = append(x.cells, trim(line[:i]))
 		line = line[i+1:]

@@ -1,7 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +28,9 @@ var (
 		{"2/1/2006", "1/2/2006"}, {"2.1.2006", "1.2.2006"}, {"2-1-2006", "1-2-2006"},
 		{"2/1/06", "1/2/06"}, {"2.1.06", "1.2.06"},
 	}
-	zones = []string{"Z07:00", "Z0700", "Z07", "Z0700 MST", "MST"}
+	// These have no year, so they count only before a time of day.
+	yearlessDates = [][2]string{{"2/1", "1/2"}, {"2.1.", "2.1."}, {"Jan 2", "Jan 2"}, {"2 Jan", "2 Jan"}}
+	zones         = []string{"Z07:00", "Z0700", "Z07", "Z0700 MST", "MST"}
 )
 
 // A timeParser remembers the last date and zone, which most rows repeat.
@@ -34,15 +38,29 @@ type timeParser struct {
 	date, zone string
 	dmy, mdy   float64
 	offset     float64
+
+	yearless bool // the last date is
+	leap     bool // February 29 has been seen
+	years    int  // new years that have been seen
 }
 
+var (
+	basicStamp    = regexp.MustCompile(`^(\d{4}-?\d\d-?\d\d)[Tt_ -](\d\d)(\d\d)(\d\d(?:[.,]\d+)?)([Zz]|[-+]\d{2,4})?$`)
+	zoneName      = regexp.MustCompile(` ?\[[^\]]+\]$`)
+	offsetFromUTC = regexp.MustCompile(`^\(?(?:UTC|GMT) ?([-+])(\d\d?)(:?\d\d)?\)?$`)
+	daysAndClock  = regexp.MustCompile(`^(\d+) days?$`)
+)
+
 func (p *timeParser) parse(cell string) (m moment, ok bool) {
-	if len(cell) > 64 || !strings.ContainsAny(cell, "0123456789") {
+	if len(cell) > 96 || !strings.ContainsAny(cell, "0123456789") {
 		return m, false
 	}
 	colon := strings.IndexByte(cell, ':')
 	if colon < 0 {
-		ok = p.setDate(cell)
+		if m := basicStamp.FindStringSubmatch(cell); m != nil { // ISO 8601 without its colons
+			return p.parse(m[1] + "T" + m[2] + ":" + m[3] + ":" + m[4] + m[5])
+		}
+		ok = p.setDate(cell) && !p.yearless
 		return moment{form: Date, dmy: p.dmy, mdy: p.mdy}, ok
 	}
 	start := colon
@@ -53,7 +71,14 @@ func (p *timeParser) parse(cell string) (m moment, ok bool) {
 	if !ok || start == 0 {
 		return moment{Clock, seconds, seconds, short}, ok
 	}
-	ok = p.setDate(strings.TrimRight(cell[:start], " T_,"))
+	date := strings.TrimRight(cell[:start], " Tt_,")
+	if strings.HasSuffix(date, "day") || strings.HasSuffix(date, "days") {
+		if m := daysAndClock.FindStringSubmatch(date); m != nil {
+			days, _ := strconv.ParseFloat(m[1], 64)
+			return moment{form: Clock, dmy: days*day + seconds, mdy: days*day + seconds}, true
+		}
+	}
+	ok = p.setDate(date) || p.setDate(strings.TrimRight(cell[:start], " ")) // "Oct" ends in t
 	return moment{form: Stamp, dmy: p.dmy + seconds, mdy: p.mdy + seconds}, ok
 }
 
@@ -61,8 +86,9 @@ func (p *timeParser) setDate(date string) bool {
 	if date == p.date {
 		return date != ""
 	}
+	year := ""
 	unix := func(layout string) float64 {
-		at, err := time.Parse(layout, date)
+		at, err := time.Parse(layout, year+date)
 		if err != nil {
 			return math.NaN()
 		}
@@ -70,17 +96,43 @@ func (p *timeParser) setDate(date string) bool {
 	}
 	for _, layout := range namedDates {
 		if s := unix(layout); !math.IsNaN(s) {
-			p.date, p.dmy, p.mdy = date, s, s
+			p.date, p.dmy, p.mdy, p.yearless = date, s, s, false
 			return true
 		}
 	}
 	for _, layouts := range numberedDates {
 		if dmy, mdy := unix(layouts[0]), unix(layouts[1]); !math.IsNaN(dmy) || !math.IsNaN(mdy) {
-			p.date, p.dmy, p.mdy = date, dmy, mdy
+			p.date, p.dmy, p.mdy, p.yearless = date, dmy, mdy, false
+			return true
+		}
+	}
+	year = "2000 " // which has a February 29
+	for _, layouts := range yearlessDates {
+		if dmy, mdy := unix("2006 "+layouts[0]), unix("2006 "+layouts[1]); !math.IsNaN(dmy) || !math.IsNaN(mdy) {
+			p.setYearless(date, dmy, mdy)
 			return true
 		}
 	}
 	return false
+}
+
+// setYearless takes a date in 2000, and puts it in a year that has no leap day
+// until it sees one, and that ends when January 1 follows December 31.
+func (p *timeParser) setYearless(date string, dmy, mdy float64) {
+	const january1 = 946684800
+	const february29, year = january1 + 59*day, 365 * day
+	next := january1 + float64(p.years+1)*year
+	if p.yearless && dmy == january1 && (p.dmy >= next-day || p.mdy >= next-day) {
+		p.years, p.leap = p.years+1, false
+	}
+	p.leap = p.leap || dmy == february29 || mdy == february29
+	place := func(t float64) float64 {
+		if t > february29 && !p.leap {
+			t -= day
+		}
+		return t + float64(p.years)*year
+	}
+	p.date, p.dmy, p.mdy, p.yearless = date, place(dmy), place(mdy), true
 }
 
 // parseClock parses H:MM, H:MM:SS.f or M:SS.f, then AM or PM, then a zone. The
@@ -127,8 +179,12 @@ func (p *timeParser) setZone(zone string) bool {
 	if zone == p.zone {
 		return true
 	}
+	bare := strings.ToUpper(zoneName.ReplaceAllString(zone, ""))
+	if m := offsetFromUTC.FindStringSubmatch(bare); m != nil {
+		bare = m[1] + strings.Repeat("0", 2-len(m[2])) + m[2] + m[3]
+	}
 	for _, layout := range zones {
-		if at, err := time.ParseInLocation(layout, zone, time.UTC); err == nil {
+		if at, err := time.ParseInLocation(layout, cmp.Or(bare, "Z"), time.UTC); err == nil {
 			_, offset := at.Zone()
 			p.zone, p.offset = zone, float64(offset)
 			return true
