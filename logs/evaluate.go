@@ -92,10 +92,10 @@ type Prediction struct {
 	Rows []int // the data row of each step
 }
 
-// Predict forecasts a file from the data row Options.From, under the file's actions and
+// Predict forecasts a log from the data row Options.From, under the log's actions and
 // disturbances, for so many steps or, with 0, for 20. It reads no state from that row on,
-// and stops where the actions do.
-func Predict(model *dynamics.Model, path string, steps int, o Options) (*Prediction, error) {
+// and stops where the actions do. The log is one file, or several with different variables.
+func Predict(model *dynamics.Model, paths []string, steps int, o Options) (*Prediction, error) {
 	m, p, err := o.open(model)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func Predict(model *dynamics.Model, path string, steps int, o Options) (*Predict
 	if steps < 0 || o.To != 0 {
 		return nil, bad.Input("a forecast's steps may not be negative, and they take the place of Options.To")
 	}
-	f, err := assess.Predict(m, p, path, o.Columns, o.From, steps, pool.New(o.Workers))
+	f, err := assess.Predict(m, p, paths, o.Columns, o.From, steps, pool.New(o.Workers))
 	if err != nil {
 		return nil, err
 	}

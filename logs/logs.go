@@ -59,7 +59,7 @@ func notesOf(l *input.Log, more ...string) Notes {
 // A Log is the rows of some files, screened, cut at each gap, and resampled to the step.
 type Log struct {
 	Notes
-	Problem               *problem.Problem // with its defaults and, if it had no step, the log's
+	Problem               *problem.Problem // with its defaults, Options.Columns and, if it had no step, the log's
 	Episodes, Transitions int
 
 	read *input.Log
@@ -77,10 +77,33 @@ func Read(p *problem.Problem, paths []string, o Options) (*Log, error) {
 		return nil, err
 	}
 	p.Step = read.Step
+	keepColumns(p, o.Columns)
 	if p, err = p.Complete(); err != nil {
 		return nil, err
 	}
 	return &Log{notesOf(read), p, len(read.Data.Episodes), read.Data.Len(), read}, nil
+}
+
+// keepColumns makes the columns the variables' own, so that a model remembers them.
+func keepColumns(p *problem.Problem, columns map[string]string) {
+	keep := func(name string, column, from *string) {
+		if given, ok := columns[name]; ok {
+			*column, *from = given, ""
+		}
+	}
+	for i, s := range p.States {
+		if s.Measured != problem.Never {
+			keep(s.Name, &p.States[i].Column, &p.States[i].From)
+		}
+	}
+	for i, a := range p.Actions {
+		keep(a.Name, &p.Actions[i].Column, &p.Actions[i].From)
+	}
+	for _, signals := range [][]problem.Signal{p.Disturbances, p.Setpoints} {
+		for i, s := range signals {
+			keep(s.Name, &signals[i].Column, &signals[i].From)
+		}
+	}
 }
 
 // Rows returns a copy of each episode's rows. The last of each has only its state, and

@@ -23,7 +23,7 @@ type checker struct {
 func (p *Problem) check(dir string) *fault {
 	c := &checker{Problem: p, dir: dir}
 	for _, stage := range []func(){
-		c.options, c.plant, c.names, c.variables, c.numbers, c.sizes, c.parameters, c.tables, c.parts,
+		c.options, c.log, c.plant, c.names, c.variables, c.numbers, c.sizes, c.parameters, c.tables, c.parts,
 		c.equations, c.formulas, c.constraints, c.fallbacks, c.base, c.dither, c.bus, c.storable,
 	} {
 		if stage(); c.fault != nil {

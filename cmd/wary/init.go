@@ -20,20 +20,26 @@ func init() { commands = append(commands, initCommand) }
 
 func initCommand() *cobra.Command {
 	var f shared
+	var known logs.Roles
 	c := &cobra.Command{
-		Use:   "init PROBLEM_OR_LOG",
+		Use:   "init PROBLEM_OR_LOG [LOG...]",
 		Short: "Print a commented problem file to start from",
 		Example: `  wary init oven.csv > oven.toml
   wary init oven.csv --set log.time_unit=ms > oven.toml
+  wary init historian.csv --state TI101,TI102 --action FC7 > plant.toml
   wary init heater > mine.toml`,
-		Args:              cobra.ExactArgs(1),
+		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeProblem,
 		RunE: func(c *cobra.Command, args []string) error {
-			draft := copyProblem
+			var text []byte
+			var err error
 			if isLog(args[0]) {
-				draft = draftFromLog
+				text, err = draftFromLog(args, f.set, known)
+			} else if len(args) > 1 || slices.Concat(known.States, known.Actions, known.Disturbances, known.Setpoints) != nil {
+				err = bad.Input("%s is a problem, not a log, so init takes no further file and no roles", args[0])
+			} else {
+				text, err = copyProblem(args[0], f.set)
 			}
-			text, err := draft(args[0], f.set)
 			if err == nil && strings.HasPrefix(args[0], "gym:") {
 				text, err = listVariables(c.Context(), args[0], f.set, text)
 			}
@@ -44,6 +50,10 @@ func initCommand() *cobra.Command {
 		},
 	}
 	f.add(c, "set")
+	c.Flags().StringSliceVar(&known.States, "state", nil, "take these `COLUMNS` or tags for states; with --action, leave out all that are not named")
+	c.Flags().StringSliceVar(&known.Actions, "action", nil, "take these `COLUMNS` for actions")
+	c.Flags().StringSliceVar(&known.Disturbances, "disturbance", nil, "take these `COLUMNS` for disturbances")
+	c.Flags().StringSliceVar(&known.Setpoints, "setpoint", nil, "take these `COLUMNS` for setpoints")
 	return c
 }
 
@@ -103,18 +113,18 @@ func listVariables(ctx context.Context, name string, set []string, text []byte) 
 	return slices.Concat(text, []byte("\n# The environment's variables, in its order. Rename them as you like.\n"), variables), nil
 }
 
-func draftFromLog(path string, set []string) ([]byte, error) {
+func draftFromLog(paths, set []string, known logs.Roles) ([]byte, error) {
 	if i := slices.IndexFunc(set, func(s string) bool { return !strings.HasPrefix(strings.TrimSpace(s), "log.") }); i >= 0 {
 		return nil, bad.Input("--set %s: with a log, init takes only log.* settings; change the others in the file that it prints", set[i])
 	}
 	const least = `state = [{name = "x"}]` + "\n" + `action = [{name = "u"}]`
-	p, err := problem.Parse(path, []byte(least), set...)
+	p, err := problem.Parse(paths[0], []byte(least), set...)
 	if err == nil {
 		p, err = p.Complete()
 	}
 	if err != nil {
 		return nil, err
 	}
-	text, err := logs.Draft(path, p.Log)
+	text, err := logs.Draft(paths, p.Log, known)
 	return []byte(text), err
 }

@@ -24,10 +24,10 @@ type predictFlags struct {
 func predictCommand() *cobra.Command {
 	var f predictFlags
 	c := &cobra.Command{
-		Use:     "predict MODEL LOG --from ROW",
+		Use:     "predict MODEL LOG... --from ROW",
 		Short:   "Forecast from a row, given the log's actions",
 		Example: "  wary predict oven.safetensors oven.csv --from 3000 --steps 60 > forecast.csv",
-		Args:    cobra.ExactArgs(2),
+		Args:    cobra.MinimumNArgs(2),
 		RunE: func(c *cobra.Command, args []string) error {
 			if !c.Flags().Changed("from") {
 				return bad.Input("say which data row to predict first, as in --from 100")
@@ -35,7 +35,7 @@ func predictCommand() *cobra.Command {
 			if err := checkSteps(c, f.steps); err != nil {
 				return err
 			}
-			return f.run(args[0], args[1])
+			return f.run(args[0], args[1:])
 		},
 	}
 	f.add(c, "seed", "workers", "json", "set", "column")
@@ -52,7 +52,7 @@ func checkSteps(c *cobra.Command, steps int) error {
 	return nil
 }
 
-func (f *predictFlags) run(model, path string) error {
+func (f *predictFlags) run(model string, paths []string) error {
 	m, p, err := f.loadForLogs(model)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (f *predictFlags) run(model, path string) error {
 	if err != nil {
 		return err
 	}
-	forecast, err := logs.Predict((*dynamics.Model)(m), path, f.steps, o)
+	forecast, err := logs.Predict((*dynamics.Model)(m), paths, f.steps, o)
 	if err != nil {
 		return err
 	}

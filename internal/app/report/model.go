@@ -62,8 +62,9 @@ func fittedParameters(m *ensemble.Model) section {
 func sources(log *logs.Log) string {
 	var paths []string
 	for _, origin := range log.Origins {
-		paths = append(paths, origin.Path)
+		paths = append(paths, origin.Paths...)
 	}
+	slices.Sort(paths)
 	if paths = slices.Compact(paths); len(paths) == 1 {
 		return baseName(paths[0])
 	}

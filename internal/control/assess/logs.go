@@ -23,7 +23,7 @@ func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []st
 	d, past := l.Data.Snapshot(), make([]int, len(l.Origins))
 	for e, origin := range l.Origins {
 		if o.From > 0 && int(origin.Row[0]) == o.From {
-			before, own := leadUp(p, origin.Path, o), &d.Episodes[e]
+			before, own := leadUp(p, origin.Paths, o), &d.Episodes[e]
 			past[e] = len(before.State) / d.States
 			*own = series.Episode{State: slices.Concat(before.State, own.State), Input: slices.Concat(before.Input, own.Input), Readings: slices.Concat(before.Readings, own.Readings)}
 		}
@@ -37,9 +37,9 @@ func Logs(ctx context.Context, m *ensemble.Model, p *problem.Problem, paths []st
 
 // leadUp returns the rows that run unbroken up to o.From, without that one. If they cannot be
 // read there are none: they may be the very reason for starting later.
-func leadUp(p *problem.Problem, path string, o logs.Options) series.Episode {
+func leadUp(p *problem.Problem, paths []string, o logs.Options) series.Episode {
 	o.From, o.To, o.Anchor = 0, o.From+1, o.From
-	l, err := logs.Read(p, []string{path}, o)
+	l, err := logs.Read(p, paths, o)
 	if err != nil {
 		return series.Episode{}
 	}

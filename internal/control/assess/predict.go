@@ -24,11 +24,11 @@ type Prediction struct {
 
 // Predict forecasts a log from a data row on, under the log's inputs, for so
 // many steps or, with 0, for Horizon. It reads no state at or after that row.
-func Predict(m *ensemble.Model, p *problem.Problem, path string, columns map[string]string, from, steps int, workers *pool.Pool) (*Prediction, error) {
+func Predict(m *ensemble.Model, p *problem.Problem, paths []string, columns map[string]string, from, steps int, workers *pool.Pool) (*Prediction, error) {
 	if from < 1 {
 		return nil, bad.Input("%s: a forecast starts from the state in the row before, so give 1 or more", bad.Field("Options.From = %d", from))
 	}
-	l, err := logs.Read(p, []string{path}, logs.Options{Columns: columns, Anchor: from, Blind: true})
+	l, err := logs.Read(p, paths, logs.Options{Columns: columns, Anchor: from, Blind: true})
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func Predict(m *ensemble.Model, p *problem.Problem, path string, columns map[str
 		return nil, err
 	}
 	if t == 0 || slices.ContainsFunc(l.Data.State(e, t-1), math.IsNaN) {
-		return nil, bad.Input("%s: row %d starts an episode, or follows a missing value, so there is no state a step before it to forecast from; give another row", path, from)
+		return nil, bad.Input("%s: row %d starts an episode, or follows a missing value, so there is no state a step before it to forecast from; give another row", paths[0], from)
 	}
 	rows := l.Origins[e].Row[t:]
 	if steps > len(rows) {

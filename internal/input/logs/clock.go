@@ -17,7 +17,10 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-const day = 24 * 60 * 60
+const (
+	hour = 60 * 60
+	day  = 24 * hour
+)
 
 // noTime, as log.time, says that no column is the time.
 const noTime = "none"
@@ -60,7 +63,7 @@ func timeLikeness(h table.Heading) int {
 		return 5
 	case h.Form == table.Missing, h.Form == table.Number && h.Unit != "" && timeUnit(h.Unit) == "" && !named:
 		return 0
-	case h.Form == table.Number && named && lone:
+	case h.Form == table.Number && (named && lone || h.Name == "X_Value"):
 		return 4
 	case h.Form == table.Number && lone && list[0] == "t" && (h.Stem[0] == 't' || len(list) == 2 && len(list[1]) > 1 || timeUnit(h.Unit) != ""):
 		return 3
@@ -75,18 +78,27 @@ func timeLikeness(h table.Heading) int {
 // timeColumns are the column of times and, where they are apart, of dates.
 type timeColumns struct {
 	main, date *table.Column
-	guessed    bool          // log.time does not name it
-	suspect    *table.Column // failing these, a first column with no name
+	guessed    bool            // log.time does not name it
+	parts      []*table.Column // or the year, the day and so on, of which main is the first
+	layout     string          // of the parts
+	suspect    *table.Column   // failing these, a first column with no name
 }
 
 func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) {
 	headings, main := f.table.Headings, -1
+	ask := func(i int) *table.Column {
+		return f.ask(table.Column{Index: i, Kind: table.Times, From: o.From, To: o.To})
+	}
 	switch s.Time {
 	case noTime:
 	case "":
 		best := 0
 		for i, h := range headings {
-			if rank := timeLikeness(h); rank > best && !f.isAsked(i) {
+			rank := timeLikeness(h)
+			if h.Form == table.Stamp && f.distinct(i) == 1 { // perhaps the start of the export
+				rank = 1 + int(weight(hasWord(h, timeWords)))
+			}
+			if rank > best && !f.isVariable(i) {
 				main, best, times.guessed = i, rank, true
 			}
 		}
@@ -95,10 +107,22 @@ func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) 
 			return times, err
 		}
 	}
+	for first := range headings {
+		if s.Time == noTime || first != main && (s.Time != "" || main >= 0 && headings[main].Form != table.Number) {
+			continue
+		}
+		if layout := f.findParts(first); layout != "" && (main < 0 || main >= first && main < first+len(layout)) {
+			for i := range layout {
+				times.parts = append(times.parts, ask(first+i))
+			}
+			times.main, times.layout = times.parts[0], layout
+			return times, nil
+		}
+	}
 	if main < 0 {
 		i := slices.IndexFunc(headings, func(h table.Heading) bool { return h.Form != table.Missing })
-		if s.Time == "" && i >= 0 && headings[i].Name == "" && headings[i].Form == table.Number && !f.isAsked(i) {
-			times.suspect = f.ask(i, table.Times, o.From, o.To)
+		if s.Time == "" && i >= 0 && headings[i].Name == "" && headings[i].Form == table.Number && !f.isVariable(i) {
+			times.suspect = ask(i)
 		}
 		return times, nil
 	}
@@ -116,9 +140,9 @@ func (f *file) askTime(s problem.Log, o Options) (times timeColumns, err error) 
 	} else if form == table.Clock {
 		date = beside(table.Date)
 	}
-	times.main = f.ask(main, table.Times, o.From, o.To)
+	times.main = ask(main)
 	if date >= 0 {
-		times.date = f.ask(date, table.Times, o.From, o.To)
+		times.date = ask(date)
 	}
 	return times, nil
 }
@@ -132,9 +156,12 @@ func (f *file) setTime(times timeColumns, s problem.Log) error {
 		}
 	}
 	if c == nil {
+		if s.Time == "" && !f.isRun {
+			f.timeFromTitles()
+		}
 		return nil
 	}
-	if times.guessed && c.Form <= table.Number {
+	if times.guessed && c.Form <= table.Number && times.parts == nil && f.long == nil {
 		// A name alone does not make a clock: "cycle time" may be a measurement.
 		if rises, falls, _ := trend(c.Values, nil); rises+falls == 0 || min(rises, falls)*4 > rises+falls {
 			f.warnf("%s does not run like a time, so rows count as one step apart; log.time decides it", f.table.Describe(c.Index))
@@ -144,48 +171,91 @@ func (f *file) setTime(times timeColumns, s problem.Log) error {
 	if err := cmp.Or(c.Bad, date.Bad, c.Doubt, date.Doubt); err != nil {
 		return err
 	}
-	f.time, f.clock = c.Values, "time from "+f.table.Describe(c.Index)
-	scale := 1.0
-	if c.Form == table.Number {
-		if f.unit = s.TimeUnit; f.unit == "" {
-			f.unit = f.guessUnit(c)
+	f.time, f.timeIndex, f.clock = c.Values, c.Index, "time from "+f.table.Describe(c.Index)
+	if times.parts != nil {
+		return f.timeFromParts(times)
+	}
+	unit, err := f.toSeconds(times, s)
+	if f.unit = unit; unit != "" {
+		f.clock += ", in " + unit
+	}
+	return err
+}
+
+// toSeconds converts a column of times in place, and returns their unit if they are plain numbers.
+func (f *file) toSeconds(times timeColumns, s problem.Log) (unit string, err error) {
+	c, scale := times.main, 1.0
+	switch h := f.table.Headings[c.Index]; {
+	case c.Form == table.Number && s.TimeUnit == "" && timeUnit(h.Unit) == "" && unpackDigits(c.Values):
+	case c.Form == table.Number:
+		if unit = cmp.Or(s.TimeUnit, timeUnit(c.Unit), timeUnit(h.Unit), f.unit); unit == "" {
+			unit = f.guessUnit(c)
 		}
-		scale, f.clock = unitSeconds[f.unit], f.clock+", in "+f.unit
-	} else if c.Short && times.date == nil {
-		if s.TimeUnit == "s" || strings.Contains(strings.ToLower(f.table.Headings[c.Index].Name+f.table.Headings[c.Index].Unit), "m:s") {
-			scale = 1.0 / 60
-		} else if s.TimeUnit == "" {
-			f.warnf(`took the times in %s as hours:minutes; log.time_unit = "s" makes them minutes:seconds, and "min" confirms it`, f.table.Describe(c.Index))
+		scale = unitSeconds[unit]
+	case !c.Short || times.date != nil:
+	case s.TimeUnit == "s" || strings.Contains(strings.ToLower(h.Name+h.Unit), "m:s"):
+		scale = 1.0 / 60
+	case s.TimeUnit == "":
+		f.warnf(`took the times in %s as hours:minutes; log.time_unit = "s" makes them minutes:seconds, and "min" confirms it`, f.table.Describe(c.Index))
+	}
+	if f.dayless = c.Form == table.Clock && times.date == nil; f.dayless && f.long == nil {
+		passMidnights(c.Values)
+	}
+	for r, t := range c.Values {
+		if times.date != nil {
+			t += times.date.Values[r]
+		}
+		if c.Values[r] = t * scale; math.Abs(c.Values[r]) > table.MaxValue {
+			return unit, bad.Input("%s, line %d, %s: %g is too large for a time", f.path, f.frame.Line[r], f.table.Describe(c.Index), t)
 		}
 	}
-	midnights, last := 0.0, math.NaN()
-	for r, t := range f.time {
-		if times.date != nil {
-			t += date.Values[r]
-		} else if c.Form == table.Clock && !math.IsNaN(t) {
-			// Only a short way across midnight is a rollover; an elapsed time that resets is not.
-			const near = day / 4
-			if jump := t - last; max(t, last) < day && math.Abs(jump) > day-near {
-				midnights -= math.Copysign(day, jump)
+	return unit, nil
+}
+
+func (f *file) timeFromParts(times timeColumns) error {
+	f.clock = fmt.Sprintf("time from the calendar in columns %d to %d", f.timeIndex+1, f.timeIndex+len(times.parts))
+	parts := make([]float64, len(times.parts))
+	for r := range f.time {
+		for i, c := range times.parts {
+			if parts[i] = c.Values[r]; c.Bad != nil {
+				return c.Bad
 			}
-			last = t
 		}
-		if f.time[r] = (t + midnights) * scale; math.Abs(f.time[r]) > table.MaxValue {
-			return bad.Input("%s, line %d, %s: %g is too large for a time", f.path, f.frame.Line[r], f.table.Describe(c.Index), t)
-		}
+		f.time[r] = joinParts(times.layout, parts)
 	}
 	return nil
 }
 
+var statedInterval = regexp.MustCompile(`(?i)^[#%/ ]*(?:(delta_x)|(?:sampl(?:e|ing)|log(?:ging)?|scan)[ _](?:interval|period))[ :=]+(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?(\pL*)`)
+
+// timeFromTitles gives the rows the interval that a title states, if one does.
+func (f *file) timeFromTitles() {
+	for _, title := range f.table.Titles {
+		m := statedInterval.FindStringSubmatch(title)
+		if m == nil {
+			continue
+		}
+		unit := timeUnit(m[3])
+		if m[1] != "" { // LabVIEW's
+			unit = "s"
+		}
+		interval, _ := strconv.ParseFloat(strings.Replace(m[2], ",", ".", 1), 64)
+		if interval *= unitSeconds[unit]; interval > 1e-9 && interval < 1e8 {
+			f.time, f.timeIndex, f.clock = make([]float64, f.rows), -1, "time from the interval in a title"
+			for r := range f.time {
+				f.time[r] = float64(r) * interval
+			}
+			return
+		}
+	}
+}
+
 var titleInterval = regexp.MustCompile(`(\d+(?:\.\d+)?) ?(\pL+)`)
 
-// guessUnit finds the unit of numeric times from the heading, from their size
+// guessUnit finds the unit of numeric times from the heading's last word, from their size
 // if they count from 1970, or from an interval that a title states.
 func (f *file) guessUnit(c *table.Column) string {
 	h := f.table.Headings[c.Index]
-	if unit := timeUnit(h.Unit); unit != "" {
-		return unit
-	}
 	if list := words(h.Name); len(list) > 0 && timeUnit(list[len(list)-1]) != "" {
 		return timeUnit(list[len(list)-1])
 	}
@@ -206,6 +276,17 @@ func (f *file) guessUnit(c *table.Column) string {
 	const year2000, year2050 = 36526, 54789
 	if first > year2000 && first < year2050 && interval < 1 {
 		f.warnf(`took %s as seconds, though %g could be a spreadsheet's date; log.time_unit = "d" or "s" decides it`, f.table.Describe(c.Index), first)
+	}
+	// Nobody logs every 1,000 or 10,000 seconds, but many count milliseconds or microseconds since a start.
+	if interval >= 1000 && math.Mod(day, interval) != 0 && math.Mod(interval, hour) != 0 {
+		if unit := "ms"; f.guessSmallUnits {
+			if interval >= 2000 && first >= 1e6 {
+				unit = "us"
+			}
+			f.warnf("%s has no unit and rises by %g a row; log.time_unit = %q is a guess", f.table.Describe(c.Index), interval, unit)
+			return unit
+		}
+		f.warnf(`took %s as seconds, so rows are %s apart; if it counts milliseconds or microseconds, set log.time_unit = "ms" or "us"`, f.table.Describe(c.Index), seconds(interval))
 	}
 	return "s"
 }

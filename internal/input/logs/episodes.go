@@ -6,6 +6,7 @@ import (
 
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/input/screen"
+	"github.com/wary/wary/internal/input/table"
 )
 
 // add cuts a file into episodes.
@@ -13,6 +14,7 @@ func (l *Log) add(f *file, sensors []screen.Variable, o Options) (err error) {
 	if l.Step, err = f.pace(l.Step); err != nil {
 		return err
 	}
+	f.setValues(l.Step, o)
 	if err := f.screen(sensors); err != nil {
 		return err
 	}
@@ -24,7 +26,7 @@ func (l *Log) add(f *file, sensors []screen.Variable, o Options) (err error) {
 			l.Data.Episodes, l.Origins = append(l.Data.Episodes, e), append(l.Origins, origin)
 		}
 	})
-	l.Warnings = append(append(l.Warnings, f.table.Warnings...), f.warnings...)
+	l.Warnings = append(l.Warnings, f.warnings...)
 	l.files = append(l.files, f.account)
 	return nil
 }
@@ -135,11 +137,20 @@ func (f *file) breakBetween(last, r int) (reason string, rows float64) {
 	case repeat:
 		reason = "at a repeat of the header"
 	case rows > screen.GapAbove:
-		reason = "at a gap in time"
+		reason = atGap
 	case rows < -screen.RepeatBelow:
 		reason = "where time goes back"
+	case rows < screen.RepeatBelow && math.Abs(rows+hour/f.interval-1) < screen.RepeatBelow && clocksMayGoBack(f.time[r]) && f.differ(last, r):
+		reason = "where the clocks go back"
 	}
 	return reason, rows
+}
+
+const atGap = "at a gap in time"
+
+// differ reports whether two rows have different readings.
+func (f *file) differ(a, b int) bool {
+	return slices.ContainsFunc(f.columns(), func(c *table.Column) bool { return math.Abs(c.Values[a]-c.Values[b]) > 0 })
 }
 
 // resample makes an episode of a run, with f.ratio rows to a step. Row t of the
@@ -168,7 +179,7 @@ func (f *file) resample(run []int32, elapsed int, o Options) (e series.Episode, 
 
 	e.State = make([]float64, 0, (n+1)*len(f.states))
 	e.Input = make([]float64, 0, (n+1)*len(f.inputs))
-	origin = Origin{Path: f.path, Row: make([]int32, n+1)}
+	origin = Origin{Paths: f.paths, Row: make([]int32, n+1)}
 	if slices.ContainsFunc(f.setpoints, func(v variable) bool { return v.values != nil }) {
 		origin.Setpoint = make([]float64, 0, (n+1)*len(f.setpoints))
 	}

@@ -5,64 +5,113 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/input/table"
+	_ "github.com/wary/wary/internal/input/table/parquet"
+	_ "github.com/wary/wary/internal/input/table/xlsx"
 	"github.com/wary/wary/problem"
 )
 
-// A file is one log's columns, in the order of time.
+// A file is one log's columns: as they were read or, once aligned, from one or
+// more files on common rows.
 type file struct {
 	account
-	table *table.Table
+	table *table.Table // nil once aligned
+	long  *table.Long  // nil unless it has a row for each tag and time
 	frame *table.Frame
 	asked []*table.Column
+	flags []int // the columns that may hold quality flags; nil until they are needed
 
-	states, inputs, setpoints []variable
+	vars                      []variable
+	states, inputs, setpoints []variable // vars by role, once they have values
 
-	time               []float64 // seconds; nil if rows are a step apart
-	unit               string    // of the times in the file, if they are numbers
-	episode            *table.Column
+	time            []float64 // seconds; nil if rows are a step apart
+	timeIndex       int       // of its column
+	unit            string    // of the times in the file, if they are numbers
+	guessSmallUnits bool      // a draft can show its guess, so it need not keep to seconds
+	dayless         bool      // they are times of day
+	pens            []pen     // nil unless columns have their own times
+
+	episode, labels    *table.Column // one column, as a count and as names
 	step               *table.Column // these three are in a run's transitions.csv only
 	reward, terminated *table.Column
-	reversed           bool // the file has its newest row first
-	warnings           []string
+
+	isRun, aligned bool
+	reversed       bool // the file has its newest row first
+	warnings       []string
 }
 
 func (f *file) warnf(format string, args ...any) {
-	f.warnings = append(f.warnings, f.path+": "+fmt.Sprintf(format, args...))
+	if text := f.path + ": " + fmt.Sprintf(format, args...); !slices.Contains(f.warnings, text) {
+		f.warnings = append(f.warnings, text)
+	}
+}
+
+// notef adds a line to the summary.
+func (f *file) notef(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(f.notes, text) {
+		f.notes = append(f.notes, text)
+	}
 }
 
 func open(path string, s problem.Log) (*file, error) {
 	if _, known := unitSeconds[s.TimeUnit]; !known && s.TimeUnit != "" {
 		return nil, bad.Input("log.time_unit: unknown unit %q%s", s.TimeUnit, bad.Hint(s.TimeUnit, slices.Sorted(maps.Keys(unitSeconds))))
 	}
-	t, err := table.Open(path, table.Settings{Decimal: s.Decimal, DateOrder: s.DateOrder, Sheet: s.Sheet, Missing: s.Missing})
+	t, err := table.Open(path, table.Settings{
+		Decimal: s.Decimal, DateOrder: s.DateOrder, Sheet: s.Sheet, Separator: s.Separator, Encoding: s.Encoding, Missing: s.Missing,
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &file{account: account{path: path, clock: "no time column"}, table: t}, nil
+	f := &file{account: account{path: path, paths: []string{path}, clock: "no time column"}, table: t}
+	f.isRun = f.exactly("run.episode") >= 0
+	if i := f.loneValue(); i >= 0 {
+		t.Alias(i, f.stem())
+	}
+	return f, nil
 }
 
-// ask adds a column to those that will be read.
-func (f *file) ask(index int, kind table.Kind, from, to int) *table.Column {
+// loneValue returns the column that is only called "value", and so goes by the file's name; or -1.
+func (f *file) loneValue() int {
+	i := slices.IndexFunc(f.table.Headings, isValueName)
+	if i < 0 || len(f.table.Headings[i].Stem) == 1 || slices.ContainsFunc(f.table.Headings[i+1:], isValueName) {
+		return -1
+	}
+	return i
+}
+
+func (f *file) stem() string {
+	name := strings.TrimSuffix(filepath.Base(f.path), ".gz")
+	return strings.TrimSuffix(name, filepath.Ext(name))
+}
+
+// ask adds a column to those that will be read, unless it is among them.
+func (f *file) ask(want table.Column) *table.Column {
 	for _, c := range f.asked {
-		if c.Index == index && c.Kind == kind && c.To == to {
+		if c.Index == want.Index && c.Kind == want.Kind && c.To == want.To && c.Flags == want.Flags {
 			return c
 		}
 	}
-	c := &table.Column{Index: index, Kind: kind, From: from, To: to}
-	f.asked = append(f.asked, c)
-	return c
+	f.asked = append(f.asked, &want)
+	return &want
+}
+
+// isVariable reports whether a column has been asked for as values.
+func (f *file) isVariable(index int) bool {
+	return f.long != nil && (index == f.long.Value || slices.Contains(f.long.Tag, index)) ||
+		slices.ContainsFunc(f.asked, func(c *table.Column) bool { return c.Index == index && c.Kind == table.Numbers })
 }
 
 // exactly returns the index of the column with this very heading, or -1.
 func (f *file) exactly(name string) int {
 	return slices.IndexFunc(f.table.Headings, func(h table.Heading) bool { return h.Name == name })
 }
-
-func (f *file) isRun() bool { return f.exactly("run.episode") >= 0 }
 
 // need is Find for a column that a setting names.
 func (f *file) need(setting, name string) (int, error) {
@@ -73,85 +122,157 @@ func (f *file) need(setting, name string) (int, error) {
 	return i, err
 }
 
-func load(path string, s problem.Log, vars []variable, o Options) (*file, error) {
+// reference returns the heading of a column if that finds it, and else its number.
+func (f *file) reference(index int) string {
+	name := f.table.Headings[index].Name
+	if i, _ := f.table.Find(name); i == index && name != noTime && name == printable(name) {
+		return name
+	}
+	return strconv.Itoa(index + 1)
+}
+
+// names returns the table in whose headings variables are found.
+func (f *file) names() *table.Table {
+	if f.long != nil {
+		return f.long.Tags
+	}
+	return f.table
+}
+
+// describe names a column of values, or a tag, for a message.
+func (f *file) describe(c *table.Column) string {
+	if f.long != nil {
+		return f.long.Tags.Describe(slices.Index(f.long.Series, c))
+	}
+	return f.table.Describe(c.Index)
+}
+
+// columns lists those that variables are read from.
+func (f *file) columns() (columns []*table.Column) {
+	for _, v := range f.vars {
+		for _, c := range v.columns {
+			if c != nil && !slices.Contains(columns, c) {
+				columns = append(columns, c)
+			}
+		}
+	}
+	return columns
+}
+
+// load reads whichever of the variables a file holds. One that is alone must hold them all.
+func load(path string, s problem.Log, vars []variable, o Options, alone bool) (*file, error) {
 	f, err := open(path, s)
 	if err != nil {
 		return nil, err
 	}
 	defer f.table.Close()
-
-	vars = slices.Clone(vars)
-	sources := make([]*source, len(vars))
-	for i, v := range vars {
-		if sources[i], err = f.bind(v, o); err != nil {
+	f.vars = slices.Clone(vars)
+	if !f.isRun && !f.hasColumns(s) {
+		if f.long, err = f.findLong(s); err != nil {
 			return nil, err
 		}
-		vars[i].ages = f.askAges(v, o)
 	}
-	var times timeColumns
-	if f.isRun() {
-		f.askRun(o)
-	} else if times, err = f.askTime(s, o); err != nil {
-		return nil, err
-	} else if err = f.askEpisode(s, o); err != nil {
-		return nil, err
+	if f.long != nil {
+		err = f.askTags()
+	} else if err = f.bind(o); err == nil && alone {
+		err = f.lacks([]*file{f})
 	}
-	if err := f.checkShared(vars, sources, times); err != nil {
+	if err != nil {
 		return nil, err
 	}
-
-	if f.frame, err = f.table.Read(f.asked); err != nil {
+	times, err := f.askClocks(s, o)
+	if err == nil {
+		err = f.checkShared(times)
+	}
+	if err == nil {
+		err = f.read()
+	}
+	if err == nil && f.long != nil {
+		err = f.bind(o)
+	}
+	if err != nil {
 		return nil, err
 	}
-	f.rows = len(f.frame.Line)
-	f.from, f.to = min(o.From, f.rows), min(o.To, f.rows)
-	if f.from == f.to {
-		return nil, bad.Input("%s: the file has %s, so there are none from row %d on", path, count(f.rows, "data row"), o.From)
-	}
-	if o.To > f.rows && o.To < math.MaxInt {
-		f.warnf("--rows ends at %d, but the file has %s", o.To, count(f.rows, "data row"))
-	}
-	for _, c := range f.asked {
+	for _, c := range slices.Concat(f.asked, f.columns()) {
 		if err := cmp.Or(c.Bad, c.Doubt); err != nil && c.Kind != table.Times {
 			return nil, err
 		}
+		if c.Flagged > 0 {
+			f.notef("set aside %s of %s that %s flags as bad", count(c.Flagged, "value"), f.describe(c), f.table.Describe(c.Flags.Index))
+		}
+	}
+	if wider := f.widerTag(); wider != "" {
+		f.warnf("%s varies within a tag; if that tells sensors apart, set %s", f.table.Describe(f.long.Varying[0]), wider)
+	}
+	return f, f.setClocks(times, s)
+}
+
+// askClocks asks for the columns that say when a row is, and in which episode.
+func (f *file) askClocks(s problem.Log, o Options) (times timeColumns, err error) {
+	if f.isRun {
+		f.askRun(o)
+		return times, nil
+	}
+	if times, err = f.askTime(s, o); err != nil {
+		return times, err
+	}
+	f.askPens(times, o)
+	return times, f.askEpisode(s, o)
+}
+
+func (f *file) read() (err error) {
+	if f.long != nil {
+		f.frame, err = f.table.ReadLong(f.asked, f.long)
+	} else {
+		f.frame, err = f.table.Read(f.asked)
+	}
+	if err == nil {
+		f.rows, f.warnings = len(f.frame.Line), slices.Concat(f.table.Warnings, f.warnings)
+	}
+	return err
+}
+
+func (f *file) setClocks(times timeColumns, s problem.Log) error {
+	if f.rows == 0 {
+		return nil
 	}
 	if err := f.setTime(times, s); err != nil {
-		return nil, err
+		return err
 	}
-	for i, v := range vars {
-		if sources[i] != nil {
-			v.values = sources[i].values(f.rows)
-		}
-		switch v.role {
-		case state:
-			f.states = append(f.states, v)
-		case setpoint:
-			f.setpoints = append(f.setpoints, v)
-		default:
-			f.inputs = append(f.inputs, v)
-		}
+	if f.long != nil && f.time == nil {
+		return bad.Input("%s: it has a row for each tag, so it needs a column of times; set log.time", f.path)
 	}
-	if f.newestFirst() {
-		if o.Blind {
-			return nil, bad.Input("%s: the newest row comes first; sort the log oldest first to predict from it", path)
-		}
-		f.reverse()
+	return f.setPens(s)
+}
+
+// choose selects the rows that were asked for.
+func (f *file) choose(o Options) error {
+	f.from, f.to = min(o.From, f.rows), min(o.To, f.rows)
+	if f.from == f.to {
+		return bad.Input("%s: the file has %s, so there are none from row %d on", f.path, count(f.rows, "data row"), o.From)
 	}
-	if o.Blind { // not even a fault in a later state may count
-		for _, v := range f.states {
-			for r := o.Anchor; r < len(v.values); r++ {
-				v.values[r] = math.NaN()
-			}
-		}
+	if o.To > f.rows && o.To < math.MaxInt {
+		f.warnf("the rows asked for end at %d, but the file has %s", o.To, count(f.rows, "data row"))
 	}
-	return f, nil
+	return nil
+}
+
+// takeRows prepares a file whose rows are the moments of the log.
+func (f *file) takeRows(o Options) error {
+	if err := f.choose(o); err != nil || !f.newestFirst() {
+		return err
+	}
+	if o.Blind {
+		return bad.Input("%s: the newest row comes first; sort the log oldest first to predict from it", f.path)
+	}
+	f.reverse()
+	return nil
 }
 
 func (f *file) askRun(o Options) {
 	ask := func(name string, kind table.Kind) *table.Column {
 		if i := f.exactly(name); i >= 0 {
-			return f.ask(i, kind, o.From, o.To)
+			return f.ask(table.Column{Index: i, Kind: kind, From: o.From, To: o.To})
 		}
 		return nil
 	}
@@ -162,40 +283,27 @@ func (f *file) askRun(o Options) {
 
 func (f *file) askEpisode(s problem.Log, o Options) error {
 	if s.Episode == "" {
-		if i := slices.IndexFunc(f.table.Headings, looksLikeEpisode); i >= 0 && !f.isAsked(i) {
+		if i := slices.IndexFunc(f.table.Headings, looksLikeEpisode); i >= 0 && !f.isVariable(i) {
 			f.warnf("%s does not split episodes; set log.episode if it should", f.table.Describe(i))
 		}
 		return nil
 	}
 	i, err := f.need("log.episode", s.Episode)
 	if err == nil {
-		f.episode = f.ask(i, table.Labels, o.From, o.To)
+		f.episode = f.ask(table.Column{Index: i, Kind: table.Labels, From: o.From, To: o.To})
+		f.labels = f.ask(table.Column{Index: i, Kind: table.Names})
 	}
 	return err
-}
-
-func (f *file) isAsked(index int) bool {
-	return slices.ContainsFunc(f.asked, func(c *table.Column) bool { return c.Index == index })
 }
 
 // reverse puts the oldest row first.
 func (f *file) reverse() {
 	f.warnf("the newest row comes first, so the rows were read from the bottom up")
 	f.reversed = true
-	columns := [][]float64{f.time}
-	if f.episode != nil {
-		columns = append(columns, f.episode.Values)
-	}
-	for _, v := range slices.Concat(f.states, f.inputs, f.setpoints) {
-		if columns = append(columns, v.values); v.ages != nil {
-			columns = append(columns, v.ages.Values)
-		}
-	}
-	done := map[*float64]bool{} // variables may share a column
-	for _, c := range columns {
-		if c != nil && !done[&c[0]] {
-			done[&c[0]] = true
-			slices.Reverse(c)
+	slices.Reverse(f.time)
+	for _, c := range f.asked {
+		if c.Kind != table.Times {
+			slices.Reverse(c.Values)
 		}
 	}
 	slices.Reverse(f.frame.Line)

@@ -14,7 +14,7 @@ import (
 // askAges returns the column that says how late a state's readings are, if there is one.
 func (f *file) askAges(v variable, o Options) *table.Column {
 	if i := f.exactly(v.name + ".age"); i >= 0 && v.estimated != nil && v.estimated.Measured == problem.Sometimes {
-		return f.ask(i, table.Numbers, o.From, o.To)
+		return f.ask(table.Column{Index: i, From: o.From, To: o.To})
 	}
 	return nil
 }
@@ -68,11 +68,14 @@ func (f *file) holdReadings(e *series.Episode) {
 	}
 }
 
-// gapAdvice says how to keep rows that were dropped for want of a state, if they are many.
+// gapAdvice says how to keep rows that were dropped for want of a value, if they are many.
 func (l *Log) gapAdvice(dropped event, rows int) string {
-	name, _ := strings.CutPrefix(dropped.reason, "with no value for ")
-	if 5*dropped.n < rows || !slices.Contains(l.states, name) {
-		return ""
+	_, name, found := strings.Cut(dropped.reason, "with no value for ")
+	switch isState := slices.Contains(l.states, name); {
+	case found && isState && 5*dropped.n >= rows:
+		return `; to keep them, give that state measured = "sometimes", or fill = "hold" if it is recorded on change`
+	case found && !isState && 25*dropped.n >= rows:
+		return `; if it is recorded on change, give it fill = "hold"`
 	}
-	return `; to keep them, give that state measured = "sometimes"`
+	return ""
 }

@@ -22,13 +22,31 @@ const (
 	unused      role = "unused"
 )
 
+// Reasons for a role.
+const (
+	asNamed = "as named"
+	varies  = "it varies"
+)
+
 // A guess is what Draft makes of a column.
 type guess struct {
 	table.Heading
 	spread
-	column *table.Column
+	rhythm
+	from      *survey
+	index     int // among its columns, or its tags
+	column    *table.Column
+	reference string // by which a problem finds it
+	markers   []float64
+
+	rows      []float64 // its first values, at moments that all columns share
+	moments   int       // readings in the column that has most
+	scattered bool      // it has its own times, or rows
+	unordered error     // why it is not one series
+
 	role   role
 	why    string
+	unsure bool
 	name   string // of the variable
 }
 
@@ -45,7 +63,7 @@ var roleWords = []struct {
 }
 
 func roleByName(h table.Heading) role {
-	list := words(h.Stem)
+	list := words(misleading.ReplaceAllString(h.Stem, " "))
 	for _, r := range roleWords {
 		for w := range strings.FieldsSeq(r.words) {
 			if slices.Contains(list, w) {
@@ -59,82 +77,146 @@ func roleByName(h table.Heading) role {
 var (
 	episodeName = regexp.MustCompile(`^(episode|run|trial|batch|experiment|trajectory)(id|no|nr|num|number)?$`)
 	periodName  = regexp.MustCompile(`^(ts|dt|sampletime|samplingtime)$`)
+	misleading = regexp.MustCompile(`(?i)co_?[2₂]|value ?y`) // no controller's output, and no state y
 	heldOutName = regexp.MustCompile(`(val|test)$`)
+)
+
+var (
+	counterWords  = []string{"record", "rec", "index", "idx", "id", "seq", "sequence", "count", "counter", "sample", "row", "frame", "total", "cumulative", "uptime", "tick", "ticks"}
+	calendarWords = []string{"year", "month", "week", "weekday", "day", "doy", "hour", "minute", "second"}
+	alarmWords    = append([]string{"alarm", "error", "err", "fault", "valid"}, qualityWords...)
 )
 
 func looksLikeEpisode(h table.Heading) bool { return episodeName.MatchString(table.Fold(h.Stem)) }
 
-// stepwise reports whether a column rests and then jumps, as a chosen value
-// does. A coarse sensor rests too, but moves by small amounts.
-func (g *guess) stepwise() bool {
-	return g.changes*4 < g.n && g.travel > 0.1*float64(g.changes)*(g.hi-g.lo)
-}
-
-// wraps reports whether a column is an angle that jumps by a turn.
-func (g *guess) wraps() bool {
-	turn := func(v float64) bool { return v > 1.8*math.Pi && v < 2.01*math.Pi }
-	return turn(g.hi-g.lo) && turn(g.widest) && g.travel < float64(g.changes)
-}
-
 func (g *guess) set(r role, why string) { g.role, g.why = r, why }
 
-// guessRoles gives a role to each column that has none, first by its name and
-// then by how it moves.
-func guessRoles(guesses []*guess, rows int, isRun bool) {
-	var open []*guess
+// excuse says why a column is no variable, or returns "".
+func (g *guess) excuse(earlier []*guess) string {
+	named, list := roleByName(g.Heading), words(g.Stem)
+	whole := !slices.ContainsFunc(g.column.Values, func(v float64) bool { return v-math.Floor(v) > 0 })
+	switch thin := 2*g.n < len(g.column.Values); {
+	case g.from.isRun && strings.HasPrefix(g.Name, "run."):
+		return "the run's own record"
+	case g.n == 0 && g.column.Bad == nil:
+		return "empty"
+	case g.n == 0:
+		return "text"
+	case thin && g.column.Bad != nil:
+		return "some cells are not numbers"
+	case thin && (!g.scattered || g.column.Rows != nil):
+		return "mostly missing"
+	case g.changes == 0 && named != setpoint:
+		return "constant"
+	case named == "" && g.counts() && (g.n > 20 || g.index == 0), hasWord(g.Heading, counterWords) && g.onlyRises():
+		return "a counter"
+	case len(list) == 1 && slices.Contains(calendarWords, list[0]),
+		g.onlyRises() && (timeLikeness(g.Heading) > 0 || named == "" && g.n > 20 && isRegular(g.column.Values)):
+		return "a clock"
+	case whole && 4*g.changes < g.moments && (hasWord(g.Heading, alarmWords) || isFlagName(g.Heading) && named != action):
+		return "flags"
+	case heldOutName.MatchString(table.Fold(g.Stem)) && twin(earlier, g) != nil:
+		return fmt.Sprintf("a second run of %q, for --column", twin(earlier, g).Name)
+	}
+	return ""
+}
+
+// Comparing columns takes time with the square of their number.
+const mostCompared = 40
+
+// strongly is the share of a column's movement that shows it to follow another.
+const strongly = 0.3
+
+// guessRoles gives a role to each column that has none. How a column moves says
+// whether it is an input, and its name says which kind, or decides where movement cannot.
+func guessRoles(guesses []*guess) {
+	var open, steps, inputs []*guess
 	for i, g := range guesses {
-		named := roleByName(g.Heading)
+		if g.role == "" {
+			if why := g.excuse(guesses[:i]); why != "" {
+				g.set(unused, why)
+			} else {
+				open = append(open, g)
+			}
+		}
+		if named := roleByName(g.Heading); (g.role == "" || g.role == action) && g.stepwise() && named != setpoint && named != disturbance {
+			steps = append(steps, g)
+		}
+	}
+	steps = steps[:min(len(steps), mostCompared)]
+	for _, g := range open {
+		named, stepwise := roleByName(g.Heading), g.stepwise()
 		switch {
-		case g.role != "":
-		case isRun && strings.HasPrefix(g.Name, "run."):
-			g.set(unused, "the run's own record")
-		case g.n == 0 && g.column.Bad == nil:
-			g.set(unused, "empty")
-		case g.n == 0:
-			g.set(unused, "text")
-		case g.n*2 < rows && g.column.Bad != nil:
-			g.set(unused, "some cells are not numbers")
-		case g.n*2 < rows:
-			g.set(unused, "mostly missing")
-		case g.changes == 0 && named != setpoint:
-			g.set(unused, "constant")
-		case named == "" && isRegular(g.column.Values) && g.travel == math.Trunc(g.travel) && g.travel < float64(2*rows) && i == 0:
-			g.set(unused, "a counter")
-		case i > 0 && heldOutName.MatchString(table.Fold(g.Stem)) && twin(guesses[:i], g) != nil:
-			g.set(unused, fmt.Sprintf("a second run of %q, for --column", twin(guesses[:i], g).Name))
+		case named == action && !stepwise && slices.ContainsFunc(steps, func(u *guess) bool { return g.follows(u) > strongly }):
+			g.set(state, "it follows a column that moves in steps")
+		case named == state && stepwise && !g.creeps() && !g.sampledSlowly() && len(steps) < len(open), named == "" && stepwise:
+			inputs = append(inputs, g)
 		case named != "":
 			g.set(named, "by its name")
 		default:
-			open = append(open, g)
+			g.set(state, varies)
 		}
 	}
-	has := func(r role) bool { return slices.ContainsFunc(guesses, func(g *guess) bool { return g.role == r }) }
-	for _, g := range open {
-		if g.set(state, "it varies"); g.stepwise() && has(action) {
+	if !hasRole(guesses, action) {
+		chooseAction(guesses, inputs)
+	}
+	for _, g := range inputs {
+		if g.role == "" {
 			g.set(disturbance, "it moves in steps")
-		} else if g.stepwise() {
-			g.set(action, "it moves in steps")
+			g.unsure = true
 		}
 	}
+	makeDo(guesses)
+}
 
-	// Every problem needs an action and a state, however weak the evidence.
+func hasRole(guesses []*guess, r role) bool {
+	return slices.ContainsFunc(guesses, func(g *guess) bool { return g.role == r })
+}
+
+// chooseAction takes the input that the states follow best or, with no inputs, any
+// column that some state follows strongly.
+func chooseAction(guesses, inputs []*guess) {
+	states := slices.DeleteFunc(slices.Clone(guesses), func(g *guess) bool { return g.role != state })
+	candidates, why, most := inputs, "it moves in steps", math.Inf(-1)
+	if inputs == nil {
+		candidates, why, most = slices.DeleteFunc(slices.Clone(states), func(g *guess) bool { return g.why != varies }), "a state follows it", strongly
+	}
+	var best *guess
+	for _, u := range candidates[:min(len(candidates), mostCompared)] {
+		drive := 0.0
+		for _, g := range states[:min(len(states), mostCompared)] {
+			drive = max(drive, g.follows(u)-u.follows(g))
+		}
+		if drive > most {
+			best, most = u, drive
+		}
+	}
+	if best != nil {
+		best.set(action, why)
+		best.unsure = len(inputs) > 1
+	}
+}
+
+// makeDo finds an action and a state, which every problem needs, however weak the evidence.
+func makeDo(guesses []*guess) {
 	take := func(r role, why string, from ...func(*guess) bool) {
 		for _, fits := range from {
-			if i := slices.IndexFunc(guesses, fits); i >= 0 && !has(r) {
+			if i := slices.IndexFunc(guesses, fits); i >= 0 && !hasRole(guesses, r) {
 				guesses[i].set(r, why)
+				guesses[i].unsure = true
 			}
 		}
 	}
 	several := func(r role) func(*guess) bool {
 		return func(g *guess) bool {
-			return g.role == r && slices.ContainsFunc(guesses, func(o *guess) bool { return o != g && o.role == r })
+			return g.role == r && g.why != asNamed && slices.ContainsFunc(guesses, func(o *guess) bool { return o != g && o.role == r })
 		}
 	}
-	signal := func(g *guess) bool { return g.role == disturbance || g.role == setpoint }
+	signal := func(g *guess) bool { return (g.role == disturbance || g.role == setpoint) && g.why != asNamed }
 	constant := func(g *guess) bool { return g.why == "constant" }
 	take(action, "by its name, though it is constant", func(g *guess) bool { return constant(g) && roleByName(g.Heading) == action })
 	take(state, "for want of a better one", several(action), signal)
-	take(action, "for want of a better one", func(g *guess) bool { return slices.Contains(open, g) && several(state)(g) }, signal, several(state), constant)
+	take(action, "for want of a better one", func(g *guess) bool { return g.why == varies && several(state)(g) }, signal, several(state), constant)
 	take(state, "for want of a better one", constant)
 }
 

@@ -1,8 +1,10 @@
 // Package logs turns the rows of users' logs into episodes for a problem, and
 // drafts a problem file from a log.
 //
-// Each file goes through the same steps: bind the variables to columns, read
-// them, find the clock, screen the readings, cut the rows into unbroken runs, and resample each run.
+// Each file goes through the same steps: bind the variables to columns, read them, and
+// find the clock. Where variables have their own times, each is read as a track, and
+// the tracks are aligned on common rows. Then: screen the readings, cut the rows into
+// unbroken runs, and resample each run.
 package logs
 
 import (
@@ -18,7 +20,7 @@ import (
 )
 
 // Options say which part of each file to read. Data rows count from 0 in each
-// file, before any resampling.
+// file, after any aligning and before any resampling.
 type Options struct {
 	From, To int               // half-open; a To of 0 is the end
 	Columns  map[string]string // a variable's column, in place of the problem's column or from
@@ -40,7 +42,7 @@ type Log struct {
 
 // An Origin holds what a log says about an episode of n transitions besides its data.
 type Origin struct {
-	Path      string
+	Paths     []string  // one file, or those that were joined
 	Row       []int32   // [n+1]: the file's data row; the nearest, if resampling fell between two
 	Setpoint  []float64 // [n+1][setpoints], NaN where the log gives none; nil if it has no such column
 	LastInput []float64 // [inputs] in row n, NaN if missing
@@ -49,6 +51,8 @@ type Origin struct {
 // An account says what became of a file's rows.
 type account struct {
 	path     string
+	paths    []string
+	notes    []string
 	rows     int // in the file
 	from, to int // the rows asked for
 	clock    string
@@ -67,7 +71,7 @@ func Read(p *problem.Problem, paths []string, o Options) (*Log, error) {
 	case len(p.States) == 0:
 		return nil, bad.Input("the problem has no [[state]] to read from a log")
 	case o.From < 0 || o.To < 0 || o.To > 0 && o.To <= o.From:
-		return nil, bad.Input("--rows %d:%d holds no rows; give A:B with 0 <= A < B", o.From, o.To)
+		return nil, bad.Input("%s holds no rows; the first must be 0 or more, and below the second", bad.Field("Options.From = %d and To = %d", o.From, o.To))
 	}
 	if o.To == 0 {
 		o.To = math.MaxInt
@@ -83,20 +87,39 @@ func Read(p *problem.Problem, paths []string, o Options) (*Log, error) {
 		}
 	}
 	l := &Log{Step: p.Step, states: p.StateNames(), Data: series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}}
-	for _, path := range paths {
-		f, err := load(path, p.Log, vars, o)
+	files := make([]*file, len(paths))
+	for i, path := range paths {
+		if files[i], err = load(path, p.Log, vars, o, len(paths) == 1); err != nil {
+			return nil, err
+		}
+	}
+	groups, err := group(files)
+	if err != nil {
+		return nil, err
+	}
+	for _, joined := range groups {
+		f := joined[0]
+		if len(joined) > 1 || f.needsAligning(l.Step) {
+			f, err = align(joined, l.Step, o)
+		} else {
+			err = f.takeRows(o)
+		}
+		if err == nil {
+			err = l.add(f, sensors, o)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if err := l.add(f, sensors, o); err != nil {
-			return nil, err
-		}
+		clear(joined) // so that its columns can be freed
 	}
 	if len(l.Origins) == 0 {
 		return nil, bad.Input("%s: no two rows in succession make a transition\n%s", paths[0], strings.Join(append([]string{l.Summary()}, l.Warnings...), "\n"))
 	}
 	if !o.Blind {
 		l.Warnings = append(l.Warnings, review(p, &l.Data, !o.Fitted)...)
+	}
+	if !o.Blind && !o.Fitted {
+		l.Warnings = append(l.Warnings, lateInputs(p, &l.Data, vars, l.files[0].ratio)...)
 	}
 	return l, nil
 }
@@ -142,7 +165,7 @@ func (l *Log) Extended() *Log {
 	if own.Readings != nil {
 		longer.Data.Episodes[e].Readings = slices.Concat(own.Readings, longer.Data.Episodes[e].State[len(own.State):])
 	}
-	longer.Origins[e] = Origin{Path: origin.Path, Row: append(slices.Clip(origin.Row), int32(a.rows))}
+	longer.Origins[e] = Origin{Paths: origin.Paths, Row: append(slices.Clip(origin.Row), int32(a.rows))}
 	return &longer
 }
 
@@ -162,9 +185,14 @@ func abs(n int) int { return max(n, -n) }
 func (l *Log) Summary() string {
 	rows := 0
 	var dropped, breaks tally
-	var resampled []string
+	var resampled, notes []string
 	for _, a := range l.files {
 		rows += a.to - a.from
+		for _, note := range a.notes {
+			if note = "  " + note; !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
 		dropped.merge(a.dropped, a.path, len(l.files) > 1)
 		breaks.merge(a.breaks, a.path, len(l.files) > 1)
 		if s := fmt.Sprintf("%.4g rows of %s", a.ratio, seconds(a.interval)); a.ratio > 1 && !slices.Contains(resampled, s) {
@@ -184,11 +212,12 @@ func (l *Log) Summary() string {
 	}
 	lines := []string{fmt.Sprintf("read %s from %s: %s, %s, %s (%s)",
 		count(rows, "row"), source, count(len(l.Origins), "episode"), count(l.Data.Len(), "transition"), step, first.clock)}
+	lines = append(lines, notes...)
 	if resampled != nil {
 		lines = append(lines, "  resampled: a step is "+strings.Join(resampled, " or ")+"; states are sampled, actions and disturbances averaged")
 	}
 	for _, e := range breaks {
-		lines = append(lines, fmt.Sprintf("  split %s %s (first at %sline %d)", count(e.n, "time"), e.reason, e.path, e.line))
+		lines = append(lines, fmt.Sprintf("  split %s %s (first at %sline %d)%s", count(e.n, "time"), e.reason, e.path, e.line, l.gapAdvice(e, rows)))
 	}
 	for _, e := range dropped {
 		lines = append(lines, fmt.Sprintf("  dropped %s %s (first at %sline %d)%s", count(e.n, "row"), e.reason, e.path, e.line, l.gapAdvice(e, rows)))

@@ -188,7 +188,7 @@ func TestWarnsOfPoorExcitation(t *testing.T) {
 
 // draftAndRead is `wary init` followed by the reading that `wary fit` does.
 func draftAndRead(t testing.TB, path string) (*problem.Problem, *Log, error) {
-	text, err := Draft(path, problem.Log{})
+	text, err := Draft([]string{path}, problem.Log{}, Roles{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,7 +14,14 @@ import (
 // any, and restores a jump that proves to be real.
 func (f *file) screen(sensors []screen.Variable) error {
 	const studied = 20_000
-	vars, s := slices.Concat(f.states, f.inputs), screen.New(sensors)
+	vars := slices.Concat(f.states, f.inputs)
+	sensors = slices.Clone(sensors)
+	for i, v := range vars {
+		if v.held && sensors[i].StuckAfter == nil { // its repeats are not the sensor's
+			sensors[i].StuckAfter = new(0)
+		}
+	}
+	s := screen.New(sensors)
 	f.feed(s, vars, studied, func(int) {})
 	s.Rewind()
 

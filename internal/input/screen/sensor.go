@@ -2,6 +2,7 @@ package screen
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wary/wary/internal/base/series"
 )
@@ -124,16 +125,20 @@ func (c *sensor) declares(v float64) bool {
 	return c.Range != nil && c.Range[0] <= v && v <= c.Range[1]
 }
 
+var (
+	markers   = []float64{-999, -999.9, -999.25, -9999, -9999.9, -99999, -999999}
+	fullScale = []float64{9999, 9999.9, 99999, 999999, 32767, -32767, -32768, 65535, 3276.7, -3276.8, 6553.5}
+)
+
+// IsMarker reports whether v is among the numbers that may stand for a failed sensor.
+func IsMarker(v float64) bool {
+	return math.Abs(v) >= 999 && (slices.Contains(markers, v) || slices.Contains(fullScale, v))
+}
+
 // marker reports whether v is a number that instruments and loggers write in
 // place of a reading, and that the variable has come nowhere near.
 func (c *sensor) marker(v float64) bool {
-	switch v {
-	case -999, -999.9, -999.25, -9999, -9999.9, -99999, -999999:
-	case 9999, 9999.9, 99999, 999999, 32767, -32767, -32768, 65535, 3276.7, -3276.8, 6553.5:
-		if c.Role == Action { // full scale
-			return false
-		}
-	default:
+	if !IsMarker(v) || c.Role == Action && slices.Contains(fullScale, v) {
 		return false
 	}
 	if c.declares(v) && c.Range[1]-c.Range[0] < 10*math.Abs(v) {

@@ -122,7 +122,7 @@ func (b *book) next() (_ record, err error) {
 		for c, cell := range cells {
 			cells[c] = trim(cell)
 		}
-		if filled(cells) > 0 {
+		if filled(cells) > 0 || b.format == Parquet { // whose other columns may not be blank
 			return record{cells: cells, line: line}, nil
 		}
 	}

@@ -165,7 +165,7 @@ func firstDataRow(head []record, forms [][]Form) int {
 	for r := range head {
 		if key := strings.Join(head[r].cells, "\x00"); wordy(r) && values[r] == 0 && !seen[key] {
 			seen[key] = true
-			if r+1 < len(head) && filled(head[r].cells) <= len(columns) && !isComment(head[r].cells) {
+			if r+1 < len(head) && namesFilled(head[r].cells) <= len(columns) && !isComment(head[r].cells) {
 				headerBelow[r] = filled(head[r].cells)
 			}
 		}
@@ -205,6 +205,15 @@ func firstDataRow(head []record, forms [][]Form) int {
 		return -1
 	}
 	return first
+}
+
+// namesFilled is filled for a header, less a last column of comments, which rows may leave off.
+func namesFilled(cells []string) int {
+	n := filled(cells)
+	if n > 1 && strings.HasPrefix(Fold(cells[n-1]), "comment") {
+		n--
+	}
+	return n
 }
 
 // isComment reports whether a row is a remark or the fence of a pasted block.

@@ -11,12 +11,13 @@ const maxTags = 100_000
 // A Long asks [Table.ReadLong] for the series in a table that has a row for each
 // tag and time, and receives them.
 type Long struct {
-	Tag    []int    // the columns that name the tag, which are joined by "/"
-	Value  int      // the column of values
-	Unit   int      // the column of units, or -1
-	Flags  *Column  // of quality; may be nil
-	Others []int    // further columns that might tell series apart
-	Wanted []string // tags, as [Table.Find] takes them; nil for all
+	Tag       []int    // the columns that name the tag, which are joined by "/"
+	Value     int      // the column of values
+	Unit      int      // the column of units, or -1
+	Flags     *Column  // of quality; may be nil
+	Others    []int    // further columns that might tell series apart
+	Wanted    []string // tags, as [Table.Find] takes them; nil for all
+	Unflagged []string // those whose flags do not count
 
 	Tags    *Table    // has a heading for each tag, and nothing to read
 	Series  []*Column // one for each tag; nil if it was not wanted
@@ -27,7 +28,7 @@ type Long struct {
 type sorter struct {
 	*Long
 	t       *Table
-	wanted  map[string]bool
+	wanted  map[string]bool // by folded name: whether its flags count
 	tags    map[string]*tag
 	readers []*columnReader
 	name    []byte // of the last tag
@@ -45,10 +46,10 @@ func (t *Table) ReadLong(columns []*Column, l *Long) (*Frame, error) {
 	s := &sorter{Long: l, t: t, wanted: map[string]bool{}, tags: map[string]*tag{}, last: new(tag)}
 	l.Tags = &Table{Path: t.Path, ofTags: true}
 	for _, name := range l.Wanted {
-		s.wanted[Fold(name)] = true
+		s.wanted[Fold(name)] = !slices.Contains(l.Unflagged, name)
 	}
 	t.rows = 0 // no guide to how many are wanted
-	return t.read(columns, s, maxCells/(len(columns)+2), maxCells)
+	return t.read(columns, s, MaxCells/(len(columns)+2), MaxCells)
 }
 
 func (s *sorter) columns() []int { return slices.Concat(s.Tag, s.Others, []int{s.Value, s.Unit}) }
@@ -81,8 +82,12 @@ func (s *sorter) find(r record) (*tag, error) {
 	}
 	h := newHeading(name, unit)
 	var series *Column
-	if s.Wanted == nil || slices.ContainsFunc(h.spellings(), func(key string) bool { return s.wanted[key] }) {
-		series = &Column{Index: s.Value, Flags: s.Flags, To: math.MaxInt, Rows: []int32{}}
+	keys := h.spellings()
+	if i := slices.IndexFunc(keys, func(key string) bool { _, ok := s.wanted[key]; return ok }); i >= 0 || s.Wanted == nil {
+		series = &Column{Index: s.Value, To: math.MaxInt, Rows: []int32{}}
+		if i < 0 || s.wanted[keys[i]] {
+			series.Flags = s.Flags
+		}
 		s.last.reader = newColumnReader(s.t, series, 0)
 		s.readers = append(s.readers, s.last.reader)
 		for _, c := range s.Others {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ type Frame struct {
 // Read fills the columns from the rest of the file. It may be called once.
 // A bad cell is not its error, but the column's.
 func (t *Table) Read(columns []*Column) (*Frame, error) {
-	return t.read(columns, nil, maxCells/(len(columns)+1), maxCells)
+	return t.read(columns, nil, MaxCells/(len(columns)+1), MaxCells)
 }
 
 // read refuses more than maxRows, and then names the limit in cells. Only a long table has a sorter.
@@ -147,8 +148,8 @@ var totals = []string{"total", "totals", "grand total", "sum", "summe", "gesamt"
 
 // isFooter reports whether a row would be a footer if no data followed it.
 func isFooter(cells []string) bool {
-	first := cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })]
-	if first[0]-'0' <= 9 || first[0] == '-' || isMissing(first) {
+	first := cmp.Or(cells...)
+	if first == "" || first[0]-'0' <= 9 || first[0] == '-' || isMissing(first) {
 		return false
 	}
 	word := strings.TrimRight(first, ": ")

@@ -19,10 +19,13 @@ import (
 )
 
 const (
-	maxLine    = 1 << 20     // bytes in a row of text
-	maxColumns = 1 << 14     // as in a worksheet
-	maxCells   = 100_000_000 // kept from one file
-	maxLines   = math.MaxInt32 - 1
+	maxLine    = 1 << 20 // bytes in a row of text
+	maxColumns = 1 << 14 // as in a worksheet
+
+	maxLines = math.MaxInt32 - 1
+
+	// MaxCells bounds the cells that are kept from one file.
+	MaxCells = 100_000_000
 
 	// MaxValue bounds a number's size, so that sums of them fit a float32.
 	MaxValue = 1e29

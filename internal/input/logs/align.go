@@ -1,0 +1,337 @@
+package logs
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/input/screen"
+	"github.com/wary/wary/internal/input/table"
+)
+
+// needsAligning reports whether the file's rows are not the moments of the log.
+func (f *file) needsAligning(step float64) bool {
+	switch {
+	case f.long != nil || f.pens != nil:
+		return true
+	case f.time == nil || slices.ContainsFunc(f.vars, func(v variable) bool { return v.ages != nil }):
+		return false
+	}
+	var states []*table.Column
+	sparse, steady := false, false // some variable is; some state that every row needs is not
+	for _, v := range f.vars {
+		for _, c := range v.columns {
+			if c == nil {
+				continue
+			}
+			thin := isSparse(c.Values)
+			if sparse = sparse || thin; v.role == state {
+				states = append(states, c)
+			}
+			if steady = steady || v.paces() && !thin; v.paces() && thin {
+				t := f.track(c, "")
+				t.sort()
+				if t.study(); t.regular && (step == 0 || step > 0.9*t.interval) {
+					return true
+				}
+			}
+		}
+	}
+	if !sparse {
+		return false
+	}
+	interval, uneven := typicalInterval(f.time, f.episode), 0
+	for r := 1; r < f.rows; r++ {
+		rows := math.Abs(f.time[r]-f.time[r-1]) / interval
+		stateless := !slices.ContainsFunc(states, func(c *table.Column) bool { return isReading(c.Values[r-1]) && isReading(c.Values[r]) })
+		if rows < 0.6 && stateless && steady {
+			return true
+		} else if math.Abs(rows-1) > 0.3 {
+			uneven++
+		}
+	}
+	return !steady && 5*uneven > f.rows
+}
+
+// isSparse reports whether a column has values in scattered rows, and not in
+// most rows or in long stretches.
+func isSparse(values []float64) bool {
+	readings, stretches := 0, 0
+	for r, v := range values {
+		if isReading(v) {
+			if readings++; r == 0 || !isReading(values[r-1]) {
+				stretches++
+			}
+		}
+	}
+	return float64(readings) < 0.55*float64(len(values)) && readings < 4*stretches
+}
+
+// track returns a column's readings in one episode or, with "", in all.
+func (f *file) track(c *table.Column, episode string) *track {
+	t, time := &track{source: f.path + ": " + f.describe(c)}, f.clockOf(c)
+	for i, value := range c.Values {
+		r := i
+		if c.Rows != nil {
+			r = int(c.Rows[i])
+		}
+		if episode == "" || f.episodeAt(r) == episode {
+			t.add(time[r], value, f.frame.Line[r])
+		}
+	}
+	if f.long != nil && f.dayless {
+		passMidnights(t.time)
+	}
+	return t
+}
+
+func (f *file) episodeAt(r int) string { return f.labels.Names[int(f.labels.Values[r])] }
+
+// episodeLabels lists the values of the files' episode column, or only "".
+func episodeLabels(files []*file) (labels []string) {
+	seen := map[string]bool{"": true}
+	for _, f := range files {
+		for r := 0; f.labels != nil && r < f.rows; r++ {
+			if label := f.episodeAt(r); label == "" && r > 0 {
+				f.labels.Values[r] = f.labels.Values[r-1]
+			} else if !seen[label] {
+				seen[label], labels = true, append(labels, label)
+			}
+		}
+	}
+	if labels == nil {
+		return []string{""}
+	}
+	return labels
+}
+
+// align reads each variable of some files as its own series, and returns a file
+// that has all of them in each row.
+func align(files []*file, step float64, o Options) (*file, error) {
+	const mostLabels = 1000
+	all := &file{account: account{clock: files[0].clock}, frame: new(table.Frame), unit: files[0].unit, aligned: true, episode: new(table.Column)}
+	for _, f := range files {
+		all.paths, all.warnings, all.notes = append(all.paths, f.path), append(all.warnings, f.warnings...), append(all.notes, f.notes...)
+		for _, c := range f.columns() {
+			if c.AnyBad != nil {
+				return nil, c.AnyBad
+			}
+		}
+	}
+	all.path = strings.Join(all.paths, " + ")
+	for _, v := range files[0].vars {
+		v.columns, v.ages = nil, nil
+		all.vars = append(all.vars, v)
+	}
+	labels := episodeLabels(files)
+	if len(labels) > mostLabels {
+		return nil, bad.Input("%s: log.episode has %d values, and the limit is %d where variables have their own times", all.path, len(labels), mostLabels)
+	}
+	for k, label := range labels {
+		tracks, err := all.gather(files, label)
+		if err != nil {
+			return nil, err
+		}
+		g, err := all.grid(tracks, step, o)
+		if err != nil {
+			return nil, err
+		}
+		for i := range all.vars {
+			if v := &all.vars[i]; (tracks[i] != nil || v.formula != nil && len(v.names) == 0) && g.time != nil {
+				v.values = append(v.values, all.place(v, tracks[i], g)...)
+			}
+		}
+		all.time, all.frame.Line = append(all.time, g.time...), append(all.frame.Line, g.line...)
+		all.episode.Values = append(all.episode.Values, slices.Repeat([]float64{float64(k)}, len(g.time))...)
+	}
+	if all.rows = len(all.time); all.rows == 0 {
+		return nil, bad.Input("%s: no state has two readings with a time", all.path)
+	}
+	return all, all.choose(o)
+}
+
+// gather returns the tracks of each variable's columns in one episode: none for a
+// variable that the files do not hold.
+func (f *file) gather(files []*file, episode string) ([][]*track, error) {
+	tracks := make([][]*track, len(f.vars))
+	for i, v := range f.vars {
+		for k := 0; k < len(v.names) && absentFrom(files, i) == ""; k++ {
+			var whole *track
+			for _, part := range files {
+				if c := part.vars[i].columns[k]; c != nil && whole == nil {
+					whole = part.track(c, episode)
+				} else if c != nil {
+					t := part.track(c, episode)
+					whole.time, whole.values, whole.line = append(whole.time, t.time...), append(whole.values, t.values...), append(whole.line, t.line...)
+				}
+			}
+			if err := f.order(whole, files[0]); err != nil {
+				return nil, err
+			}
+			tracks[i] = append(tracks[i], whole)
+		}
+	}
+	return tracks, nil
+}
+
+// order sorts and studies a track from the given file, unless it is several series in one.
+func (f *file) order(t *track, from *file) error {
+	conflicts, overlaps := t.sort()
+	if overlaps {
+		remedy := "if they are runs, set log.episode or give each a file with all the variables; if the times are too coarse, set log.time"
+		if wider := from.widerTag(); wider != "" {
+			remedy = "if they are several sensors, set " + wider
+		}
+		return bad.Input("%s has several series of values for the same times; %s", t.source, remedy)
+	}
+	if conflicts > 0 {
+		f.warnings = append(f.warnings, fmt.Sprintf("%s has more than one value at %s, and the last stands", t.source, count(conflicts, "time")))
+	}
+	t.study()
+	return nil
+}
+
+// grid returns the rows of one episode. They follow a state's own clock where
+// they can, so that its jitter and its gaps are those of any other log.
+func (f *file) grid(tracks [][]*track, step float64, o Options) (*grid, error) {
+	var states, others []*track
+	var lead *track
+	for i, own := range tracks {
+		for _, t := range own {
+			switch v := &f.vars[i]; {
+			case len(t.time) == 0:
+			case v.role != state:
+				others = append(others, t)
+			default:
+				if states = append(states, t); v.paces() && t.ticking && (lead == nil || leadsBetter(t, lead, step)) {
+					lead = t
+				}
+			}
+		}
+	}
+	if states == nil {
+		return new(grid), nil
+	}
+	tracked := slices.Concat(states, others)
+	g, whole := &grid{time: states[0].time[:1], line: states[0].line[:1], interval: step}, lead != nil
+	if !whole {
+		for i, t := range tracked {
+			if step == 0 && t.interval > 0 && (i < len(states) || t.regular) {
+				g.interval = min(cmp.Or(g.interval, t.interval), t.interval)
+			}
+		}
+		if i := slices.IndexFunc(tracked, func(t *track) bool { return t.ticking && math.Abs(t.interval/g.interval-1) < 0.1 }); i >= 0 {
+			lead = tracked[i]
+		}
+	}
+	if lead != nil {
+		g = lead.rows()
+		f.notef("aligned: the rows are the times of %s", strings.TrimPrefix(lead.source, f.path+": "))
+	} else if g.interval == 0 {
+		return new(grid), nil
+	} else {
+		f.notef("aligned: the rows are %s apart, as no state is read at a steady rate", seconds(g.interval))
+	}
+
+	most := table.MaxCells/(len(f.vars)+2) - len(f.time)
+	fits := whole || g.extend(tracked, math.Inf(-1), most)
+	if known := o.Anchor - len(f.time); fits && o.Blind && known > 0 {
+		// A forecast's rows must not depend on when later states were read, or whether.
+		known = min(known, len(g.time))
+		g.time, g.line = g.time[:known], g.line[:known]
+		for _, t := range states {
+			n, _ := slices.BinarySearch(t.time, g.time[known-1]+g.interval/2)
+			others = append(others, &track{time: t.time[n:], line: t.line[n:]})
+			t.time, t.values = t.time[:n], t.values[:n]
+		}
+		fits = g.extend(others, g.time[known-1], most)
+	}
+	if !fits {
+		return nil, bad.Input("%s: rows %s apart would be more than the limit of %d cells; set a longer step, or check log.time_unit", f.path, seconds(g.interval), table.MaxCells)
+	}
+	return g, nil
+}
+
+// leadsBetter prefers the slowest state that is read at least once a step or, with none, the fastest.
+func leadsBetter(t, lead *track, step float64) bool {
+	const alike = 1.1
+	if lead.interval > alike*step {
+		return alike*t.interval < lead.interval
+	}
+	return t.interval > alike*lead.interval && t.interval <= alike*step
+}
+
+func (t *track) rows() *grid {
+	g := &grid{interval: t.interval}
+	for i, at := range t.time {
+		if i == 0 || at-g.time[len(g.time)-1] >= screen.RepeatBelow*g.interval {
+			g.time, g.line = append(g.time, at), append(g.line, t.line[i])
+		}
+	}
+	return g
+}
+
+// extend adds rows at the grid's interval wherever it has none and the tracks go
+// on, later than a time. It reports whether the rows number no more than most.
+func (g *grid) extend(tracks []*track, after float64, most int) bool {
+	const longestSilence = 10_000 // rows with no reading of anything; more is a gap
+	type reading struct {
+		time float64
+		line int32
+	}
+	var readings []reading
+	for _, t := range tracks {
+		for i, at := range t.time {
+			if at > after {
+				readings = append(readings, reading{at, t.line[i]})
+			}
+		}
+	}
+	slices.SortStableFunc(readings, func(a, b reading) int { return cmp.Compare(a.time, b.time) })
+
+	old := *g
+	g.time, g.line = nil, nil
+	next, origin, last := 0, old.time[0], math.Inf(-1) // the next old row; the one that new rows count from; the last row
+	for _, r := range readings {
+		for {
+			ticks := math.Round((last-origin)/g.interval) + 1
+			if r.time-last > longestSilence*g.interval {
+				ticks = math.Round((r.time - origin) / g.interval)
+			}
+			at, line := origin+ticks*g.interval, r.line
+			if next < len(old.time) && old.time[next] < at+0.75*g.interval {
+				at, line, origin = old.time[next], old.line[next], old.time[next]
+				next++
+			} else if at > r.time+g.interval/2 || at <= last {
+				break
+			}
+			if g.time, g.line, last = append(g.time, at), append(g.line, line), at; len(g.time) > most {
+				return false
+			}
+		}
+	}
+	g.time, g.line = append(g.time, old.time[next:]...), append(g.line, old.line[next:]...)
+	return true
+}
+
+// place returns a variable's value in each row of a grid.
+func (f *file) place(v *variable, tracks []*track, g *grid) []float64 {
+	columns := make([][]float64, len(tracks))
+	for k, t := range tracks {
+		switch {
+		case v.paces(): // two clocks drift, so one reading may have to serve two rows
+			columns[k] = t.readings(g, 0.6)
+		case v.role == state && v.fill != hold:
+			columns[k] = t.readings(g, 0.5)
+		default:
+			columns[k] = t.held(g, v)
+			if v.fill != noFill && (!t.regular || t.interval > 1.25*g.interval) {
+				f.noteHeld(v)
+			}
+		}
+	}
+	return v.evaluate(columns, len(g.time))
+}
