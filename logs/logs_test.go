@@ -32,7 +32,7 @@ func Example() {
 	check(err)
 	scores, err := logs.Evaluate(ctx, model, paths, logs.Options{From: 800})
 	check(err)
-	forecast, err := logs.Predict(model, paths[0], 60, logs.Options{From: 900})
+	forecast, err := logs.Predict(model, paths, 60, logs.Options{From: 900})
 	check(err)
 
 	fmt.Println(train.Transitions, "transitions in", len(train.Rows()), "episode")
@@ -55,8 +55,8 @@ func TestErrorsNameFields(t *testing.T) {
 		"come from Read":      second(new(logs.Log).Fit(t.Context(), logs.Options{})),
 		"not been fitted":     second(logs.Evaluate(t.Context(), nil, nil, logs.Options{})),
 		"Options.Horizons: 0": second(logs.Evaluate(t.Context(), model, nil, logs.Options{Horizons: []int{0}})),
-		"Options.From = 0":    second(logs.Predict(model, "", 1, logs.Options{})),
-		"the model's states":  second(logs.Predict(model, "", 1, logs.Options{Problem: other})),
+		"Options.From = 0":    second(logs.Predict(model, nil, 1, logs.Options{})),
+		"the model's states":  second(logs.Predict(model, nil, 1, logs.Options{Problem: other})),
 	} {
 		if !errors.Is(err, wary.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

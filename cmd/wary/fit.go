@@ -178,7 +178,7 @@ func checkModelPath(out string, inputs []string) error {
 			}
 		}
 		switch strings.ToLower(filepath.Ext(out)) {
-		case ".csv", ".tsv", ".txt", ".dat", ".xlsx", ".toml":
+		case ".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet", ".gz", ".toml":
 			return bad.Input("--out %s would replace what looks like a log or a problem file; name another file", out)
 		}
 	}

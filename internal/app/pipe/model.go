@@ -105,10 +105,7 @@ func (s *session) predict(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.Logs) != 1 {
-		return nil, bad.Input("a forecast starts from a row of one log, and %d were given", len(r.Logs))
-	}
-	p, err := logs.Predict(s.model, r.Logs[0], r.Steps, o)
+	p, err := logs.Predict(s.model, r.Logs, r.Steps, o)
 	if err != nil {
 		return nil, err
 	}

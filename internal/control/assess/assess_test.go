@@ -167,7 +167,7 @@ func TestEarlierRowsAreHistoryAndNeverScored(t *testing.T) {
 func TestPredictReadsNoLaterState(t *testing.T) {
 	m, d := fitted(), lag(5, 60)
 	predict := func(from int, edit func([]string)) ([][]Number, error) {
-		p, err := Predict(m, m.Problem(), writeLog(t, d, edit), nil, from, 5, workers)
+		p, err := Predict(m, m.Problem(), []string{writeLog(t, d, edit)}, nil, from, 5, workers)
 		if err != nil {
 			return nil, err
 		}

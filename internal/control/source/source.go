@@ -48,7 +48,7 @@ func Load(name string, set []string) (*problem.Problem, error) {
 		}
 		return nil, bad.Input("%q is not a file, a built-in task or gym:ID%s", name, bad.Hint(name, task.Names()))
 	}
-	if ext := strings.ToLower(filepath.Ext(name)); slices.Contains([]string{".csv", ".tsv", ".xlsx", ".safetensors"}, ext) {
+	if ext := strings.ToLower(filepath.Ext(name)); slices.Contains([]string{".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".safetensors"}, ext) {
 		return nil, bad.Input("%s is not a problem file, which comes first among the arguments; wary init LOG drafts one", name)
 	}
 	return problem.Load(name, set...)

@@ -77,7 +77,7 @@ func roleByName(h table.Heading) role {
 var (
 	episodeName = regexp.MustCompile(`^(episode|run|trial|batch|experiment|trajectory)(id|no|nr|num|number)?$`)
 	periodName  = regexp.MustCompile(`^(ts|dt|sampletime|samplingtime)$`)
-	misleading = regexp.MustCompile(`(?i)co_?[2₂]|value ?y`) // no controller's output, and no state y
+	misleading  = regexp.MustCompile(`(?i)co_?[2₂]|value ?y`) // no controller's output, and no state y
 	heldOutName = regexp.MustCompile(`(val|test)$`)
 )
 

@@ -148,7 +148,7 @@ func TestRunRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := fmt.Sprint(l.Step, l.Data.Episodes, l.Origins[1].Setpoint, l.Origins[0].LastInput, l.Origins[1].LastInput)
-	if want := "3 [{[1 2 3] [5 6] [-1 -2] true []} {[4 5] [7] [NaN] false []}] [8 NaN 8 NaN] [NaN] [8]"; got != want {
+	if want := "3 [{[1 2 3] [5 6] [-1 -2] true [] 0} {[4 5] [7] [NaN] false [] 0}] [8 NaN 8 NaN] [NaN] [8]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if !strings.Contains(l.Warnings[0], "line 7, the last, is short") {
