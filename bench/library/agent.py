@@ -1,78 +1,89 @@
-"""Times three ways to control Pendulum-v1, and compares their transitions."""
+"""Times three ways to control Pendulum-v1, by the environment's own clock."""
 
-import csv
 import json
 import logging
+import os
 import subprocess
-import sys
 from pathlib import Path
-from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
 import gymnasium
+import numpy as np
 from wary_client import Agent
 
-NAME, STEPS, EPISODES = "Pendulum-v1", 200, 5
-SETTINGS = {"learn.retrain_every": 0}  # refits would drown the difference
-binary, scratch = sys.argv[1:]
-seeds: list[int] = []
+STEPS, REPEATS = 200, 5
+SETTINGS = {  # short decisions and no refits, whose jitter would drown the difference
+    "planner.kind": "icem",
+    "planner.horizon": 10,
+    "planner.population": 32,
+    "learn.retrain_every": 0,
+}
 
 
-class Seeds(gymnasium.Wrapper[Any, Any, Any, Any]):
+class Timed(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Writes the seeds, and each step's time and action, when it is closed."""
+
+    def __init__(self) -> None:
+        super().__init__(gymnasium.make("Pendulum-v1"))
+        self.log: dict[str, list[Any]] = {"seeds": [], "times": [], "actions": []}
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        seeds.append(seed or 0)
+        self.log["seeds"].append(seed)
         return self.env.reset(seed=seed)
 
+    def step(self, action: Any) -> Any:
+        self.log["times"].append(perf_counter())
+        self.log["actions"].append(action.item())
+        return self.env.step(action)
 
-def durations(episodes: list[dict[str, Any]]) -> list[float]:
-    ends = [e["seconds"] for e in episodes]
-    return [b - a for a, b in zip(ends[1:], ends[2:])]  # after the fit
-
-
-def command(out: str) -> list[float]:
-    args = [binary, "run", f"gym:{NAME}", f"--episodes={EPISODES}", f"--out={out}"]
-    args += ["--json", *(f"--set={k}={v}" for k, v in SETTINGS.items())]
-    printed = subprocess.run(args, capture_output=True, check=True).stdout
-    return durations([json.loads(line) for line in printed.splitlines()])
+    def close(self) -> None:
+        Path(os.environ["TIMED_LOG"]).write_text(json.dumps(self.log))
 
 
-def run(out: str) -> list[float]:
-    seeds.clear()
-    with Agent(Seeds(gymnasium.make(NAME)), set=SETTINGS, out=out) as agent:
-        return durations(agent.run(EPISODES))
+gymnasium.register("Timed-v0", lambda: Timed())
 
 
-def act(out: str) -> list[float]:
-    env, episodes = gymnasium.make(NAME), []
-    with Agent(env, set=SETTINGS, out=out) as agent:
+def command(_: list[int]) -> None:
+    args = [os.environ["WARY_BINARY"], "run", "gym:agent:Timed-v0", "--episodes=1"]
+    args += [f"--set={key}={value}" for key, value in SETTINGS.items()]
+    subprocess.run(args, cwd=Path(__file__).parent, capture_output=True, check=True)
+
+
+def run(_: list[int]) -> None:
+    with gymnasium.make("Timed-v0") as env, Agent(env, set=SETTINGS) as agent:
+        agent.run(1)
+
+
+def act(seeds: list[int]) -> None:
+    with gymnasium.make("Timed-v0") as env, Agent(env, set=SETTINGS) as agent:
         for seed in seeds:
             action = agent.act(env.reset(seed=seed)[0])
             while action is not None:
                 seen, reward, _, truncated, _ = env.step(action)
                 action = agent.act(seen, reward=reward, truncated=truncated)
-            episodes.append({"seconds": perf_counter()})
-    return durations(episodes)
 
 
-def actions(out: str) -> list[str]:
-    with Path(out, "transitions.csv").open() as file:
-        return [row["a0"] for row in csv.DictReader(file)]
+def main(path: Path) -> None:
+    logging.disable()
+    os.environ["TIMED_LOG"] = str(path)
+    logs: dict[str, list[Any]] = {}
+    seeds: list[int] = []
+    for way in (command, run, act) * REPEATS:
+        way(seeds)
+        log = json.loads(path.read_text())
+        logs.setdefault(way.__name__, []).append(log)
+        seeds = log["seeds"]
+    results = {}
+    for name, repeats in logs.items():
+        # Each repeat does the same work at a step, so the least is the least disturbed.
+        seconds = np.diff([log["times"][-STEPS:] for log in repeats]).min(axis=0)
+        same = all(log["actions"] == logs["command"][0]["actions"] for log in repeats)
+        results[name] = {"ms": 1000 * seconds.mean(), "same": same}
+    print(json.dumps(results))
 
 
-logging.disable()
-seconds: dict[str, list[float]] = {}
-for repeat in range(3):
-    for way in (command, run, act):
-        seconds.setdefault(way.__name__, []).extend(
-            way(f"{scratch}/{way.__name__}{repeat}")
-        )
-want = actions(f"{scratch}/command0")
-results = {
-    name: {
-        "ms": 1000 * median(s) / STEPS,
-        "same": actions(f"{scratch}/{name}0") == want,
-    }
-    for name, s in seconds.items()
-}
-print(json.dumps(results))
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(Path(folder, "log.json"))

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/wary/wary"
@@ -94,7 +95,7 @@ func timeSearches(task string) (builtIn, own float64, err error) {
 	}
 	var ms [2][]float64
 	o, err := conn.Reset(ctx, 1)
-	for step := 0; step < 1000 && err == nil; step++ {
+	for step := 0; step < 400 && err == nil; step++ {
 		var d wary.Decision
 		for turn := range agents {
 			i, began := (step+turn)%2, time.Now()
@@ -114,8 +115,12 @@ func timePython(table *lab.Table, scratch string) error {
 	if err != nil {
 		return err
 	}
-	c := exec.Command(cmp.Or(os.Getenv("WARY_PYTHON"), "python3"), "bench/library/agent.py", binary, scratch)
-	c.Env, c.Stderr = append(c.Environ(), "PYTHONPATH=python", "WARY_BINARY="+binary), os.Stderr
+	c := exec.Command(cmp.Or(os.Getenv("WARY_PYTHON"), "python3"), "-B", "bench/library/agent.py")
+	packages, err := filepath.Abs("python")
+	if err != nil {
+		return err
+	}
+	c.Env, c.Stderr = append(c.Environ(), "PYTHONPATH="+packages, "WARY_BINARY="+binary), os.Stderr
 	out, err := c.Output()
 	if err != nil {
 		return err

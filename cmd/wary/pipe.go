@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,11 @@ func pipeCommand() *cobra.Command {
 			bad.Spellings = keywordFor
 			surviveClosedPipes()
 			go stopWhenOrphaned(os.Getppid())
-			return pipe.Serve(c.Context(), os.Stdin, stdout)
+			// A read that blocks its thread would keep a core from the planner.
+			if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
+				return err
+			}
+			return pipe.Serve(c.Context(), os.NewFile(uintptr(syscall.Stdin), "stdin"), stdout)
 		},
 	}
 }

@@ -55,12 +55,8 @@ func (o *Outside) improve(warm sequence) {
 			o.scale[k], o.offset[k] = affine(a)
 		}
 	}
-	if g := o.yardstick; g != nil && s.weights.excess == 0 { // the search's first batch may be too narrow to price the limits by
-		g.start(warm)
-		g.draw(s.key())
-		sp.project(g.batch)
-		s.roll(g.batch)
-		s.weights.excess = severity * rangeOfJ(s.terms[:g.batch.count])
+	if o.yardstick != nil {
+		o.yardstick.start(warm)
 	}
 	o.err = nil
 	switch plan := o.search(o); {
@@ -136,9 +132,35 @@ func (o *Outside) scoreSome(sequences []float64, count int) (ok bool) {
 			line[j] = float32((sequences[j*size+i] - offset) * inverse)
 		}
 	}
+	o.priceLimits()
 	o.scorer.score(c)
 	o.writeBack(sequences)
 	return true
+}
+
+// priceLimits samples a batch of its own, if the search's first is too narrow to show
+// what is at stake.
+func (o *Outside) priceLimits() {
+	s, g, c := o.scorer, o.yardstick, o.batch
+	if g == nil || s.weights.excess != 0 {
+		return
+	}
+	var variance float64
+	for i := range len(o.warm) {
+		var sum, squares float64
+		for _, code := range c.line(i)[:c.count] {
+			v := float64(min(max(code, -1), 1))
+			sum, squares = sum+v, squares+v*v
+		}
+		variance += (squares - sum*sum/float64(c.count)) / float64(c.count*len(o.warm))
+	}
+	if c.count >= g.batch.count && variance >= initialSpread*initialSpread/2 {
+		return
+	}
+	g.draw(s.key())
+	s.space.project(g.batch)
+	s.roll(g.batch)
+	s.weights.excess = severity * rangeOfJ(s.terms[:g.batch.count])
 }
 
 // writeBack changes the values that the projection moved, and no others.
