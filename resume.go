@@ -46,7 +46,7 @@ func (a *Agent) open(past *history) (err error) {
 	changes := tuning.Between(was, a.problem)
 	a.journal.resumed = &resumption{a.problem, rundir.Event{Kind: rundir.SettingsEvent, Changes: changes, Message: "The run resumed with other settings: " + changes.String()}}
 	if len(changes) > 0 {
-		a.journal.warn("the run resumes with other settings; to keep them, repeat each --set, or name the folder's problem.toml: " + changes.String())
+		a.journal.warn("the run resumes with other settings; to keep them, repeat each setting, or name the folder's problem.toml: " + changes.String())
 	}
 	if err := a.observer.tables.restore(a.journal.dir, was, a.journal.warn); err != nil {
 		return err
