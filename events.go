@@ -8,6 +8,14 @@ import (
 	"github.com/wary/wary/problem"
 )
 
+// NoteBus puts a change in the connection to the plant among the run's events, for
+// the report. The status is "ok", or a word for what is wrong, such as "disconnected".
+func (a *Agent) NoteBus(status, message string) {
+	if a.usable() == nil {
+		a.journal.mention(rundir.Event{Kind: rundir.BusEvent, Status: rundir.BusStatus(status), Message: message})
+	}
+}
+
 // tell adds an event that governs the next row, unless it names another.
 func (j *journal) tell(e rundir.Event) error {
 	if j.dir == nil {

@@ -29,11 +29,12 @@ func serveCommand() *cobra.Command {
 	var f serveFlags
 	c := &cobra.Command{
 		Use:   "serve PROBLEM",
-		Short: "Control a live plant over HTTP",
-		Long: `Control a live plant over HTTP, and keep learning from it.
+		Short: "Control a live plant over HTTP or a field bus",
+		Long: `Control a live plant, and keep learning from it.
 
 The plant posts its state to /v1/step once a period, and gets the action to apply.
-/openapi.json describes the protocol. Logs go to standard error, as JSON.`,
+/openapi.json describes the protocol. If the problem has a [bus], wary keeps the time
+instead, and reads and writes the PLC's tags. Logs go to standard error, as JSON.`,
 		Example: `  wary serve oven.toml --model oven.safetensors --out runs/oven --resume
   curl -d '{"seq": 0, "state": {"T": 21.2}}' http://127.0.0.1:8080/v1/step`,
 		Args:              cobra.ExactArgs(1),

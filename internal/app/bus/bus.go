@@ -178,6 +178,6 @@ func (b *Bus) observation(readings []driver.Reading) (plant.Observation, error) 
 	}
 	return plant.Observation{
 		State: pick(b.states), Applied: pick(b.applied), Disturbance: lists(b.disturbances), Setpoint: lists(b.setpoints),
-		//XX Withheld: b.permit != none && values[b.permit] == 0,
+		Withheld: b.permit != none && values[b.permit] == 0,
 	}, nil
 }

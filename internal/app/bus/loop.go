@@ -17,9 +17,9 @@ import (
 
 // A Controller makes the decisions. The server is one.
 type Controller interface {
-	// Command takes a step. It returns a value for each action, which is NaN
+	// Step returns a value for each action, which is NaN
 	// where wary is not to drive it, and the settings that it decided by.
-	Command(ctx context.Context, o plant.Observation) ([]float64, *problem.Problem, error)
+	Step(ctx context.Context, o plant.Observation) ([]float64, *problem.Problem, error)
 	LastSeq() (int64, bool)
 	// ShowBus is told how each period went, and how many so far had no step.
 	ShowBus(status rundir.BusStatus, message string, missed int64)
@@ -125,7 +125,7 @@ func (l *loop) step(ctx context.Context) (rundir.BusStatus, error) {
 	l.advance(sample)
 	l.dropHeld(o.State)
 	o.Seq, o.Time = new(l.seq), new(float64(sample.At.UnixMicro())/1e6)
-	commands, settings, err := l.controller.Command(ctx, o)
+	commands, settings, err := l.controller.Step(ctx, o)
 	if err != nil {
 		return rundir.BusFailed, err
 	}

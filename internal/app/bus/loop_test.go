@@ -84,7 +84,7 @@ func (s *scene) Types() []driver.Type   { return s.bus.driver.Types }
 func (s *scene) Close()                 {}
 func (s *scene) LastSeq() (int64, bool) { return 0, false }
 
-func (s *scene) Command(_ context.Context, o plant.Observation) ([]float64, *problem.Problem, error) {
+func (s *scene) Step(_ context.Context, o plant.Observation) ([]float64, *problem.Problem, error) {
 	s.tell("#%d", *o.Seq)
 	switch {
 	case o.State[0] != 21 || o.Applied[0] != 2.5:

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/control/rundir"
 )
 
 // health is the agent's state after its last step.
 type health struct {
-	Status   string `json:"status"` // ok; degraded by a fault; or failing, if that step could not be recorded
+	Status   string `json:"status"` // ok; degraded by a fault or the bus; or failing, if that step could not be recorded
 	Error    string `json:"error,omitempty"`
 	Seq      *int64 `json:"seq"`
 	Steps    int    `json:"steps"`
@@ -19,6 +20,17 @@ type health struct {
 
 	Faults  []wary.Fault `json:"faults,omitempty"`
 	Cleared []wary.Fault `json:"cleared,omitempty"` // the last few
+
+	Bus *busHealth `json:"bus,omitempty"`
+}
+
+// currentHealth adds the state of the bus, which changes even while there are no steps.
+func (s *Server) currentHealth() *health {
+	h := *s.health.Load()
+	if h.Bus = s.busHealth.Load(); h.Bus != nil && h.Bus.Status != rundir.BusOK && h.Status == "ok" {
+		h.Status = "degraded"
+	}
+	return &h
 }
 
 func (s *Server) noteCleared(faults []wary.Fault) {
@@ -48,7 +60,7 @@ func (s *Server) publish(failure error) {
 
 // serveHealth tells a probe that has no token the status alone.
 func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
-	h, status := s.health.Load(), http.StatusOK
+	h, status := s.currentHealth(), http.StatusOK
 	if h.Error != "" {
 		status = http.StatusServiceUnavailable
 	}

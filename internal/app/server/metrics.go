@@ -12,6 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/app/bus/driver"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/problem"
 )
 
@@ -65,6 +67,10 @@ func newMetrics(p *problem.Problem, now func() *health) *metrics {
 	add.NewCounterFunc(counter("wary_transitions_total", "Transitions recorded, before a resume too."), func() float64 { return float64(now().Steps) })
 	add.NewCounterFunc(counter("wary_fits_total", "Models fitted and put to use."), func() float64 { return float64(now().Fits) })
 	add.NewCounterFunc(counter("wary_fits_rejected_total", "Fits that diverged or were worse."), func() float64 { return float64(now().Rejected) })
+	if p.Bus.URL != "" {
+		add.NewGaugeFunc(gauge("wary_bus_up", "1 if the last period on the bus went well."), func() float64 { return driver.Number(now().Bus.Status == rundir.BusOK) })
+		add.NewCounterFunc(counter("wary_bus_missed_total", "Periods with no step, counted at the next step."), func() float64 { return float64(now().Bus.Missed) })
+	}
 	return m
 }
 

@@ -16,6 +16,9 @@ func Prepare(ctx context.Context, given *problem.Problem) (*problem.Problem, err
 	if p.Learn.Background == nil {
 		p.Learn.Background = new(true)
 	}
+	if p.Bus.URL != "" && p.Planner.Deadline == 0 { // wary keeps the time, so it must decide within a period
+		p.Planner.Deadline = p.Step / 3
+	}
 	// A simulated plant lends its variables, but not its leave to act at random.
 	if p.Plant.Task != "" && len(p.States) == 0 || p.Plant.Gym != "" {
 		full, err := source.Complete(ctx, &p)
@@ -60,7 +63,7 @@ func (s *Server) advise(o wary.Options) {
 	}
 	if p.Learn.Random {
 		s.log.Warn(`learn.base is "random", so the first actions are random`, "base_steps", p.Learn.BaseSteps)
-	} else if p.Learn.Base == nil {
+	} else if p.Learn.Base == nil && s.bus == nil {
 		s.log.Warn("there is no model and no learn.base, so until the first fit the answer is the fallback or 503; "+
 			"send applied, to learn from another controller", "base_steps", p.Learn.BaseSteps)
 	}

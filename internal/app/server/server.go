@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/internal/app/bus"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/input/wire"
 	"github.com/wary/wary/problem"
 )
@@ -44,6 +46,9 @@ type Server struct {
 	health    atomic.Pointer[health] // so that a probe never waits for a plan
 	complaint atomic.Int64           // the second in which a refusal was last logged
 
+	bus       *bus.Bus // nil if the plant posts its observations
+	busHealth atomic.Pointer[busHealth]
+
 	mu      sync.Mutex
 	agent   *wary.Agent
 	source  wary.Source  // of the last answer
@@ -58,19 +63,25 @@ func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
 		o.Logger = slog.Default()
 	}
 	o.Mode = cmp.Or(o.Mode, defaultMode(p, o))
-	agent, err := wary.New(p, o)
-	if err != nil {
+	s := &Server{problem: p, token: token, log: o.Logger, decoder: wire.NewDecoder(p), patience: patience}
+	var err error
+	if p.Bus.URL != "" { // first, so that a mistaken tag leaves no folder
+		if s.bus, err = bus.New(p); err != nil {
+			return nil, err
+		}
+		s.busHealth.Store(&busHealth{Status: rundir.BusDisconnected, Message: "wary has not read the bus yet"})
+	}
+	if s.agent, err = wary.New(p, o); err != nil {
 		return nil, err
 	}
-	s := &Server{problem: p, token: token, log: o.Logger, decoder: wire.NewDecoder(p), patience: patience, agent: agent}
-	s.metrics = newMetrics(p, s.health.Load)
+	s.metrics = newMetrics(p, s.currentHealth)
 	s.publish(nil)
 	s.advise(o)
 	return s, nil
 }
 
-// Serve answers requests until ctx ends, and then finishes those in hand.
-func (s *Server) Serve(ctx context.Context, l net.Listener) error {
+// serveHTTP answers requests until ctx ends, and then finishes those in hand.
+func (s *Server) serveHTTP(ctx context.Context, l net.Listener) error {
 	// A step outlives its client, which may retry, but not a stop that drags on.
 	steps, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()

@@ -53,6 +53,10 @@ type path struct {
 }
 
 func (s *Server) serveStep(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+	if s.bus != nil {
+		s.refuse(w, r, http.StatusConflict, "wary reads this plant over its [bus], and takes no steps over HTTP")
+		return
+	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):

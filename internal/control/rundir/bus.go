@@ -1,8 +1,5 @@
 package rundir
 
-// BusEvent is a change in the status of the field bus.
-const BusEvent = "bus"
-
 // A BusStatus says how a period on a field bus went. With any but BusOK, the PLC
 // did not hear from wary.
 type BusStatus string

@@ -26,6 +26,8 @@ type Event struct {
 	File    string         `json:"file,omitempty"`
 	Tuned   tuning.Changes `json:"tuned,omitempty"`
 
+	Status BusStatus `json:"status,omitempty"`
+
 	Model    int    `json:"model,omitempty"` // its number
 	Learning string `json:"learning,omitempty"`
 	Rows     []int  `json:"rows,omitempty"` // the first and the last that are kept out of training
@@ -49,6 +51,7 @@ const (
 	ModelEvent      EventKind = "model"    // the user chose or loaded a model
 	LearningEvent   EventKind = "learning"
 	ExclusionEvent  EventKind = "exclusion"
+	BusEvent        EventKind = "bus" // its status changed
 )
 
 // AddEvent appends an event, with the present time.

@@ -21,7 +21,8 @@ type Audit struct {
 	Stale int
 	// False counts the transitions that span a crash of the server or are not about a
 	// period long, or whose action the heater never had.
-	False int
+	False         int
+	AcrossCrashes int // those of the first kind, which no delay on a busy machine excuses
 }
 
 // Audit reads a closed run's folder with none of wary's own code.
@@ -52,7 +53,11 @@ func (r *Rig) Audit(dir string) (a Audit, err error) {
 		}
 		a.Transitions++
 		before, action := int(cell(row-1, "scan")), cell(row-1, "Q")
-		if periods := float64(now-before) / oven.Scans; periods < 0.25 || periods > 1.75 || scans[now].Crashes != scans[before].Crashes ||
+		crashed := scans[now].Crashes != scans[before].Crashes
+		if crashed {
+			a.AcrossCrashes++
+		}
+		if periods := float64(now-before) / oven.Scans; crashed || periods < 0.25 || periods > 1.75 ||
 			!slices.ContainsFunc(scans[before+1:now+1], func(s Scan) bool { return math.Abs(s.Power-action) < 0.01 }) {
 			a.False++
 		}

@@ -43,13 +43,15 @@ func (t Tags) All() []string {
 	return []string{t.T, t.Load, t.Target, t.Power, t.Permit, t.Counter, t.Command, t.Heartbeat}
 }
 
+// Problem is oven.toml, which [Rig.Flags] ties to a bus.
+//
 //go:embed oven.toml
-var problemText []byte
+var Problem []byte
 
 // Fit writes oven.toml into a folder, and fits oven.safetensors to the oven's log.
 func Fit(wary func(args ...string) *exec.Cmd, dir string, flags ...string) error {
 	if err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "oven.toml"), problemText, 0o644),
+		os.WriteFile(filepath.Join(dir, "oven.toml"), Problem, 0o644),
 		os.WriteFile(filepath.Join(dir, "oven.csv"), oven.Log(1, 1000), 0o644),
 	); err != nil {
 		return err
