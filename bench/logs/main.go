@@ -3,6 +3,7 @@
 //
 //	go run ./bench/logs -data DIR
 //	go run ./bench/logs -million
+//	go run ./bench/logs -long
 package main
 
 import (
@@ -25,21 +26,31 @@ import (
 )
 
 var (
-	data     = flag.String("data", "", "the `folder` that holds a folder for each log")
-	chosen   = lab.Only(names()...)
-	seeds    = flag.Int("seeds", 5, "average over `N` seeds")
-	workers  = flag.Int("workers", 0, "use `N` cores (default: all)")
-	million  = flag.Bool("million", false, "measure simulated logs of 100,000 and 1,000,000 rows")
-	settings = lab.Settings()
+	data      = flag.String("data", "", "the `folder` that holds a folder for each log")
+	chosen    = lab.Only(names()...)
+	seeds     = flag.Int("seeds", 5, "average over `N` seeds")
+	workers   = flag.Int("workers", 0, "use `N` cores (default: all)")
+	million   = flag.Bool("million", false, "measure simulated logs of 100,000 and 1,000,000 rows")
+	historian = flag.Bool("long", false, "measure simulated long logs of 1,000,000 and 10,000,000 rows")
+	child     = flag.String("read", "", "only read a `file` that -long wrote")
+	settings  = lab.Settings()
 )
 
 func main() { lab.Main(run) }
 
 func run(scratch string) error {
-	if *data == "" && !*million || *seeds < 1 {
-		return errors.New("give -data DIR or -million, and at least one seed; -help lists the flags")
+	if *child != "" {
+		return readTags(*child)
 	}
-	if *million { // first, while this process is small
+	if *data == "" && !*million && !*historian || *seeds < 1 {
+		return errors.New("give -data DIR, -million or -long, and at least one seed; -help lists the flags")
+	}
+	if *historian { // these two first, while this process is small
+		if err := long(scratch); err != nil {
+			return err
+		}
+	}
+	if *million {
 		if err := growth(scratch); err != nil {
 			return err
 		}

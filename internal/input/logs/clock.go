@@ -161,7 +161,7 @@ func (f *file) setTime(times timeColumns, s problem.Log) error {
 		}
 		return nil
 	}
-	if times.guessed && c.Form <= table.Number && times.parts == nil && f.long == nil {
+	if times.guessed && c.Form <= table.Number && times.parts == nil && f.long == nil && f.rows > 1 {
 		// A name alone does not make a clock: "cycle time" may be a measurement.
 		if rises, falls, _ := trend(c.Values, nil); rises+falls == 0 || min(rises, falls)*4 > rises+falls {
 			f.warnf("%s does not run like a time, so rows count as one step apart; log.time decides it", f.table.Describe(c.Index))

@@ -78,7 +78,9 @@ type exporter struct {
 	paths   []string
 }
 
-func pick[T any](t *rapid.T, label string, from ...T) T { return rapid.SampledFrom(from).Draw(t, label) }
+func pick[T any](t *rapid.T, label string, from ...T) T {
+	return rapid.SampledFrom(from).Draw(t, label)
+}
 
 func (e *exporter) readings(g tag, lagging bool) (list []reading) {
 	onChange, units, lag := g.input && pick(e.T, "on change", false, true), pick(e.T, "units", false, true), time.Duration(0)

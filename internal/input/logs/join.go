@@ -2,7 +2,6 @@ package logs
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/wary/wary/internal/base/bad"
@@ -11,16 +10,18 @@ import (
 // group divides files into logs. Each is a log of its own, unless one lacks a
 // variable that is needed: then they hold different variables of one period.
 func group(files []*file) ([][]*file, error) {
-	if !slices.ContainsFunc(files, func(f *file) bool { return f.lacks([]*file{f}) != nil }) {
+	if !slices.ContainsFunc(files, func(f *file) bool { return !f.isWhole() }) {
 		for _, f := range files {
 			f.warnOfAbsent([]*file{f})
 		}
 		return slices.Collect(slices.Chunk(files, 1)), nil
 	}
 	for _, f := range files {
-		// A file that no other completes is at fault itself, as by a misspelt heading.
-		// In long files, a tag that did not change in one's period has no rows there.
-		beside := slices.DeleteFunc(slices.Clone(files), func(other *file) bool { return other != f && f.long == nil && !f.overlaps(other) })
+		// Beside a whole log of another period, a file is at fault itself, as by a misspelt
+		// heading. A long one is not: a tag that did not change has no rows in it.
+		beside := slices.DeleteFunc(slices.Clone(files), func(other *file) bool {
+			return f.long == nil && other != f && other.isWhole() && !f.overlaps(other)
+		})
 		if f.long == nil && f.columns() == nil {
 			beside = []*file{f}
 		}
@@ -43,13 +44,11 @@ func (f *file) untimed() error {
 
 func (f *file) overlaps(other *file) bool {
 	a, b := spreadOf(slices.Values(f.time)), spreadOf(slices.Values(other.time))
-	slack := max(typicalInterval(f.time, nil), typicalInterval(other.time, nil))
-	// A file of changes may end, or have its only row, before the others start.
-	if a.n < b.n/4 && a.lo <= b.hi || b.n < a.n/4 && b.lo <= a.hi {
-		slack = math.Inf(1)
-	}
-	return a.n > 0 && b.n > 0 && a.lo <= b.hi+slack && b.lo <= a.hi+slack
+	return a.n > 0 && b.n > 0 && a.lo <= b.hi && b.lo <= a.hi
 }
+
+// isWhole reports whether the file has every variable that is needed.
+func (f *file) isWhole() bool { return f.lacks([]*file{f}) == nil }
 
 // absentFrom returns a column of variable i that none of some files has, or "".
 func absentFrom(files []*file, i int) string {

@@ -64,6 +64,11 @@ func TestEpisodes(t *testing.T) {
 		{"unit in heading", "Time (ms),x,u|0,1,5|20,2,6", nil, "0.02 [0 1][1 2][5]", "in ms"},
 		{"since 1970", "timestamp,x,u|1700000000000,1,5|1700000000500,2,6", nil, "0.5 [0 1][1 2][5]", "in ms"},
 		{"not a clock", "cycle time,x,u|3,1,5|9,2,6|4,3,7", nil, "0 [0 1 2][1 2 3][5 6]", "does not run like a time"},
+		{"packed digits", "time,x,u|20250314235959,1,5|20250315000000,2,6", nil, "1 [0 1][1 2][5]", ""},
+		{"calendar", "Year,Month,Day,Hour,x,u|2025,2,28,22,1,5|2025,2,28,23,2,6|2025,3,1,0,3,7|2025,3,1,1,4,8", nil, "3600 [0 1 2 3][1 2 3 4][5 6 7]", "columns 1 to 4"},
+		{"interval in a title", "Sample interval: 250 ms|x,u|1,5|2,6", nil, "0.25 [0 1][1 2][5]", "title"},
+		{"no unit", "time,x,u|0,1,5|20000,2,6", nil, "20000 [0 1][1 2][5]", `log.time_unit = "ms" or "us"`},
+		{"autumn", "at,x,u|2025-10-26 01:00,1,5|2025-10-26 02:00,2,6|2025-10-26 02:00,3,7|2025-10-26 03:00,4,8", nil, "3600 [0 1][1 2][5] [2 3][3 4][7]", "clocks go back"},
 		{"whole ratio", ramp, step(2), "2 [0 2 4][0 2 4][1 5]", "1 row short of a whole step"},
 		{"fractional ratio", ramp, step(2.5), "2.5 [0 3 5][0 2.5 5][1.6 6.4]", "interpolated"},
 		{"angle", "t,x,u|0,3,0|1,3,0|2,-3,0|3,-3,0", func(p *problem.Problem, _ *Options) { p.Step, p.States[0].Angle = 1.5, true }, "1.5 [0 2 3][3 3.142 -3][0 0]", ""},
@@ -234,6 +239,10 @@ func FuzzDraftAndRead(f *testing.F) {
 	f.Add("d;c;y [V];u\n03/04/2025;23:59;1,5;on\n04/04/2025;00:00;1,234;off\n04/04/2025;00:01;2;on\n", 60.0)
 	f.Add("run.episode,run.step,x,u,run.reward,run.terminated\n1,0,1,2,3,1\n1,1,2,3,,\n2,0", 0.0)
 	f.Add("3/4/2025;3:9;on\n4/4/20;0:0;;off", 4.0)
+	f.Add("time,tag,value,quality\n0,x,1,192\n0,u,5,192\n1,x,2,0\n2,x,3,192\n2.5,u,6,192\n3,x,1,192\n4,x,2,192\n", 2.0)
+	f.Add("t1,x,t2,u\n0,1,0,5\n1,2,2,6\n2,3,9,7\n3,5,,\n", 1.0)
+	f.Add("t,x,y,u\n0,1,,\n0.1,,,5\n1,2,,\n1.7,,3,\n2,4,,\n2.2,,,6\n3,1,,\n7,,2,\n", 0.5)
+	f.Add("2031,76,2300,1,5\n2031,76,2330,2,6\n2031,76,2400,3,5\n2031,77,30,1,7\n", 0.0)
 	f.Add("4 1e28 1\n3 -1e28 2\n2 0 1\n1 5 2\n", 1.5)
 	f.Fuzz(func(t *testing.T, data string, step float64) {
 		path := save(t, data)

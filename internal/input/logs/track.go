@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/internal/input/table"
@@ -146,22 +145,6 @@ func (v *variable) oldest(r rhythm, rowInterval float64) float64 {
 		return math.Inf(1)
 	}
 	return max(1.1*r.interval-0.3*rowInterval, rowInterval/2) // until the next is due
-}
-
-// A grid is the times of a log's rows.
-type grid struct {
-	time     []float64
-	line     []int32
-	interval float64
-}
-
-// nearest returns the index of the time that is nearest to x, of which there must be one.
-func nearest(times []float64, x float64) int {
-	i := sort.SearchFloat64s(times, x)
-	if i == len(times) || i > 0 && x-times[i-1] <= times[i]-x {
-		i--
-	}
-	return i
 }
 
 // lag returns the time by which the readings keep following the rows, as when

@@ -86,9 +86,12 @@ func (p *timeParser) setDate(date string) bool {
 	if date == p.date {
 		return date != ""
 	}
-	year := ""
+	marks, year := punctuation(date), [2]string{}
 	unix := func(layout string) float64 {
-		at, err := time.Parse(layout, year+date)
+		if punctuation(layout) != marks { // which is far quicker to find than a failure to parse
+			return math.NaN()
+		}
+		at, err := time.Parse(year[0]+layout, year[1]+date)
 		if err != nil {
 			return math.NaN()
 		}
@@ -106,14 +109,24 @@ func (p *timeParser) setDate(date string) bool {
 			return true
 		}
 	}
-	year = "2000 " // which has a February 29
+	year = [2]string{"2006 ", "2000 "} // which has a February 29
 	for _, layouts := range yearlessDates {
-		if dmy, mdy := unix("2006 "+layouts[0]), unix("2006 "+layouts[1]); !math.IsNaN(dmy) || !math.IsNaN(mdy) {
+		if dmy, mdy := unix(layouts[0]), unix(layouts[1]); !math.IsNaN(dmy) || !math.IsNaN(mdy) {
 			p.setYearless(date, dmy, mdy)
 			return true
 		}
 	}
 	return false
+}
+
+// punctuation returns the set of a text's spaces and marks that come before the digits in ASCII.
+func punctuation(s string) (set uint64) {
+	for i := range len(s) {
+		if s[i] < '0' {
+			set |= 1 << s[i]
+		}
+	}
+	return set
 }
 
 // setYearless takes a date in 2000, and puts it in a year that has no leap day

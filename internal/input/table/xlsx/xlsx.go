@@ -28,11 +28,12 @@ type workbook struct {
 
 func open(r io.ReaderAt, size int64) (table.Book, error) {
 	file, err := excelize.OpenReader(io.NewSectionReader(r, 0, min(size, table.MaxBook)), excelize.Options{UnzipSizeLimit: table.MaxBook})
-	if err != nil || file.SheetCount == 0 {
-		if err == nil {
-			file.Close()
-			err = errors.New("it is a zip archive with no sheets, which may need unpacking")
-		}
+	if err == nil && file.SheetCount == 0 {
+		err = errors.Join(io.EOF, file.Close())
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("it is a zip archive with no sheets, which may need unpacking")
+	} else if err != nil {
 		return nil, err
 	}
 	simplifyFormats(file)
