@@ -17,14 +17,17 @@ import (
 // An Agent controls one plant and learns from it. Make one with [New]. It is not
 // safe for concurrent use.
 type Agent struct {
-	problem *problem.Problem
+	problem *problem.Problem // in force
+	given   *problem.Problem // before any tuning
 	options Options
+	workers *pool.Pool
 
 	observer   *observer
 	journal    *journal
 	learner    *learner
 	controller *controller
 	guides     guideLearner
+	forecaster forecaster
 
 	reply  reply  // to the last observation
 	trials trials // that Run has finished
@@ -68,6 +71,9 @@ func (a *Agent) Step(ctx context.Context, o plant.Observation) (Decision, error)
 
 	// 4. Estimate what was not measured, plan against all of the members, and give the first action.
 	a.observer.estimate(a.learner.fitted)
+	if !a.observer.simulated {
+		a.forecaster.follow(a.learner, now, a.controller.looksAhead())
+	}
 	d, err := a.controller.decide(ctx, model, a.learner.finding, now)
 	return a.answer(now, d, err)
 }
@@ -92,10 +98,16 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 		return nil, err
 	}
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	a := &Agent{problem: p, options: o, journal: newJournal(o.Logger)}
+	a := &Agent{problem: p, given: p, options: o, journal: newJournal(o.Logger)}
 	past, err := readHistory(&o)
 	if err != nil {
 		return nil, err
+	}
+	if tuned, err := past.tuned.Redo(p); err != nil {
+		return nil, bad.Input("the run in %s was tuned (%s), and that does not suit this problem: %w; resume with the folder's problem.toml, or edit those settings too", o.Dir, past.tuned, err)
+	} else if tuned != p {
+		a.problem = tuned
+		o.Logger.Info("the run's tuning stands: " + a.tuned(tuned).String())
 	}
 	if err := a.assemble(); err != nil {
 		return nil, err
@@ -105,8 +117,14 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 		return nil, err
 	}
 	if len(o.Simulators) > 0 {
-		a.learner.model = newSimulators(p, o.Simulators, a.controller.functions)
+		a.learner.model = newSimulators(a.problem, o.Simulators, a.controller.functions)
 	}
+	a.warnOfSettings()
+	return a, nil
+}
+
+func (a *Agent) warnOfSettings() {
+	p := a.problem
 	if why := nn.Precision(p.Planner.Precision).Lacking(); why != "" {
 		a.journal.warn(why + ", so planning uses float32")
 	}
@@ -115,7 +133,6 @@ func New(p *problem.Problem, o Options) (*Agent, error) {
 			a.journal.warn(text)
 		}
 	}
-	return a, nil
 }
 
 // simulates reports whether a problem's plant is a simulation, which has no sensors.
@@ -127,7 +144,8 @@ func isGym(p *problem.Problem) bool { return p.Plant.Gym != "" }
 
 // assemble builds the observer, the learner and the controller.
 func (a *Agent) assemble() error {
-	p, workers := a.problem, pool.New(a.options.Workers)
+	a.workers = pool.New(a.options.Workers)
+	p, workers := a.problem, a.workers
 	functions := &functions{options: &a.options}
 	objective, err := functions.objective(p)
 	if err != nil {
@@ -191,5 +209,10 @@ func (a *Agent) Close() error {
 		return nil
 	}
 	a.closed = true
-	return errors.Join(a.learner.job.stop(), a.guides.job.stop(), a.journal.close())
+	a.learner.job.stop()
+	a.guides.job.stop()
+	if s := a.learner.archive; s.forecasts != nil && a.observer.seen {
+		s.save(false)
+	}
+	return a.journal.close()
 }

@@ -2,53 +2,54 @@ package wary
 
 import (
 	"log/slog"
-	"sync"
+	"sync/atomic"
 )
 
 // A backlog does the writes that wait for the disk, in order and behind the
-// control loop. It is safe for concurrent use.
+// control loop. Any goroutine may wait for it.
 type backlog struct {
-	log *slog.Logger
-
-	mu      sync.Mutex
-	last    chan struct{} // closed when the last write has ended; nil before the first
-	failure error         // the first since wait returned
+	log  *slog.Logger
+	last atomic.Pointer[write]
 }
 
-func (b *backlog) add(write func() error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	before, done := b.last, make(chan struct{})
-	b.last = done
+type write struct {
+	done chan struct{}
+	err  error
+}
+
+func (b *backlog) add(work func() error) {
+	w := &write{done: make(chan struct{})}
+	before := b.last.Swap(w)
 	go func() {
-		defer close(done)
+		defer close(w.done)
 		if before != nil {
-			<-before
+			<-before.done
 		}
-		if err := write(); err != nil {
-			b.log.Error("a change is in force but not saved", "error", err)
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			if b.failure == nil {
-				b.failure = err
-			}
+		if w.err = work(); w.err != nil {
+			b.log.Error("a model or a change is in use but not saved", "error", w.err)
 		}
 	}()
 }
 
-// wait returns when the writes so far have ended.
-func (b *backlog) wait() error {
-	b.mu.Lock()
-	last := b.last
-	b.mu.Unlock()
-	if last != nil {
-		<-last
+func (b *backlog) busy() bool {
+	if w := b.last.Load(); w != nil {
+		select {
+		case <-w.done:
+		default:
+			return true
+		}
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	err := b.failure
-	b.failure = nil
-	return err
+	return false
+}
+
+// wait returns when the writes so far have ended, with the error of the last.
+func (b *backlog) wait() error {
+	w := b.last.Load()
+	if w == nil {
+		return nil
+	}
+	<-w.done
+	return w.err
 }
 
 // Sync returns once the changes of mode, settings and model so far would survive

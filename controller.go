@@ -91,6 +91,14 @@ func (c *controller) hasBase() bool {
 // plans reports whether the controller would plan on m.
 func (c *controller) plans(m model) bool { return c.planner != nil && m != nil }
 
+// looksAhead returns the steps in a plan.
+func (c *controller) looksAhead() int {
+	if c.planner == nil {
+		return plan.UsualHorizon(c.problem)
+	}
+	return c.planner.Horizon().Steps
+}
+
 // use hands the planner a model, unless it has that one.
 func (c *controller) use(m model) error {
 	if !c.plans(m) || m == c.model {

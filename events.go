@@ -84,11 +84,29 @@ func (j *journal) end(cause error) {
 	j.mention(e)
 }
 
+// retune records a change of settings, which leads to p.
+func (j *journal) retune(e rundir.Event, p *problem.Problem) error {
+	if err := j.settle(); err != nil {
+		return err
+	}
+	if err := j.commit(e); err != nil || j.dir == nil {
+		return err
+	}
+	j.backlog.add(func() error {
+		if err := j.dir.KeepFirstSettings(); err != nil {
+			return err
+		}
+		return j.dir.SetProblem(p)
+	})
+	return nil
+}
+
 // A resumption is the settings with which a run resumes. They reach the folder with
 // the first row that they govern, so that a start that comes to nothing changes nothing.
 type resumption struct {
 	problem *problem.Problem
 	event   rundir.Event
+	retuned bool // the run's settings have changed before
 }
 
 // settle records the settings with which the run resumed, unless that is done.
@@ -97,10 +115,13 @@ func (j *journal) settle() (err error) {
 	if r == nil {
 		return nil
 	}
-	if len(r.event.Changes) > 0 && j.rows > 0 {
+	changed := len(r.event.Changes) > 0 && (j.rows > 0 || r.retuned)
+	if changed || r.retuned {
 		if err := j.dir.KeepFirstSettings(); err != nil {
 			return err
 		}
+	}
+	if changed {
 		if r.event.File, err = j.dir.KeepSettings(j.rows+1, r.problem); err != nil {
 			return err
 		}

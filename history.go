@@ -15,13 +15,16 @@ type history struct {
 	retuned bool           // the settings have changed since the first row
 	tuned   tuning.Changes // from the problem that wary was given
 
+	setAt int      // the row from which the last settings apply
+	set   []string // all that were given for that row
+
 	learning Learning
 	excluded [][]int // first and last rows
 	models   int     // the last number given to one
 }
 
 func readHistory(o *Options) (h history, err error) {
-	if !o.Resume {
+	if h.learning = LearnOn; !o.Resume {
 		return h, nil
 	}
 	for e, err := range rundir.Events(o.Dir) {
@@ -34,7 +37,10 @@ func readHistory(o *Options) (h history, err error) {
 		case rundir.PermissionEvent:
 			h.withheld = e.Permitted != nil && !*e.Permitted
 		case rundir.SettingsEvent:
-			h.retuned, h.tuned = true, e.Tuned
+			if e.Row != h.setAt {
+				h.set = nil
+			}
+			h.retuned, h.tuned, h.setAt, h.set = true, e.Tuned, e.Row, append(h.set, e.Set...)
 		case rundir.LearningEvent:
 			h.learning = Learning(e.Learning)
 		case rundir.ExclusionEvent:

@@ -7,19 +7,20 @@ import (
 	"github.com/wary/wary/internal/model/ensemble"
 )
 
-// A job fits a model, or saves one, in the background. One runs at a time.
+// A job fits a model or a guide in the background. One runs at a time.
 type job struct {
-	done   chan outcome // nil when none is running
-	cancel context.CancelFunc
+	done      chan outcome // nil when none is running
+	cancel    context.CancelFunc
+	abandoned bool
 }
 
 type outcome struct {
-	model   *ensemble.Model
-	guide   plan.Guide
-	err     error
-	refusal error  // why the gate would not admit the model
-	finding string // what the model does not know, if that rules out planning on it
-	saved   bool   // the job was a save
+	model     *ensemble.Model
+	guide     plan.Guide
+	err       error
+	refusal   error  // why the gate would not admit the model
+	finding   string // what the model does not know, if that rules out planning on it
+	abandoned bool   // it is no longer wanted
 }
 
 func (j *job) running() bool { return j.done != nil }
@@ -27,7 +28,7 @@ func (j *job) running() bool { return j.done != nil }
 func (j *job) start(work func(context.Context) outcome) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan outcome, 1)
-	j.done, j.cancel = done, cancel
+	j.done, j.cancel, j.abandoned = done, cancel, false
 	go func() {
 		defer cancel()
 		done <- work(ctx)
@@ -38,7 +39,7 @@ func (j *job) start(work func(context.Context) outcome) {
 func (j *job) poll() (outcome, bool) {
 	select {
 	case done := <-j.done:
-		j.done = nil
+		j.done, done.abandoned = nil, j.abandoned
 		return done, true
 	default:
 		return outcome{}, false
@@ -48,21 +49,24 @@ func (j *job) poll() (outcome, bool) {
 func (j *job) wait(ctx context.Context) (outcome, error) {
 	select {
 	case done := <-j.done:
-		j.done = nil
+		j.done, done.abandoned = nil, j.abandoned
 		return done, nil
 	case <-ctx.Done():
 		return outcome{}, ctx.Err()
 	}
 }
 
-// stop abandons a fit, and waits for a save.
-func (j *job) stop() error {
-	if !j.running() {
-		return nil
+// abandon cancels the work, and does not wait for it.
+func (j *job) abandon() {
+	if j.running() {
+		j.abandoned = true
+		j.cancel()
 	}
-	j.cancel()
-	if done, _ := j.wait(context.Background()); done.saved {
-		return done.err
+}
+
+// stop abandons the work, and waits for it to end.
+func (j *job) stop() {
+	if j.abandon(); j.running() {
+		_, _ = j.wait(context.Background())
 	}
-	return nil
 }

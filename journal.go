@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/wary/wary/internal/control/rundir"
-	"github.com/wary/wary/internal/model/ensemble"
 )
 
 // The journal keeps the record of a run: in the log and, if there is one, in
@@ -120,14 +119,6 @@ func (j *journal) saveReply(r *reply) error {
 		return nil
 	}
 	return j.dir.SetReply(r)
-}
-
-// saveModel may be called from any goroutine.
-func (j *journal) saveModel(m *ensemble.Model) error {
-	if j.dir == nil {
-		return nil
-	}
-	return m.Save(j.dir.Path(rundir.ModelFile))
 }
 
 func (j *journal) endEpisode(e Episode) error {

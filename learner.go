@@ -10,6 +10,7 @@ import (
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/seed"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
@@ -36,6 +37,12 @@ type learner struct {
 	failure  error           // of the first fit
 	job      job
 
+	archive  *archive
+	learning Learning
+	proposal *learnedModel // that awaits approval; may be nil
+	excluded int           // the last row that is kept out of training
+	outdated bool          // rows have been excluded since the last fit began
+
 	changedAt int  // real steps before the model began to miss badly, or 0
 	spoiled   bool // the model learned from faulty readings
 
@@ -52,11 +59,16 @@ func newLearner(p *problem.Problem, o *Options, reward bool, workers *pool.Pool,
 		workers = pool.New(max(workers.Workers()/2, 1))
 	}
 	return &learner{
-		problem: p, options: o, journal: j, workers: workers, reward: reward, fixed: o.TrueModel || len(o.Simulators) > 0 || p.Planner.Kind == "base",
+		problem: p, options: o, journal: j, workers: workers, reward: reward, fixed: neverFits(p, o),
+		archive: &archive{journal: j}, learning: LearnOn,
 		// Actions that wary drew at random may be too few, but cannot mislead.
 		vetting: !p.Planner.AllowUnidentified && !simulates(p) && !(p.Learn.Random && o.Base == nil),
 		data:    &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)},
 	}
+}
+
+func neverFits(p *problem.Problem, o *Options) bool {
+	return o.TrueModel || len(o.Simulators) > 0 || p.Planner.Kind == "base"
 }
 
 // needsNoData reports whether the problem's equations are a model to start from.
@@ -72,7 +84,7 @@ func (l *learner) add(now *moment) {
 	case now.condemned > 0:
 		l.keep(l.data.WithoutLast(now.condemned))
 	case now.blind > 0:
-	case !now.linked || now.noLearn:
+	case !now.linked || now.noLearn || now.row-1 <= l.excluded:
 		if now.linked {
 			l.fittedAt++ // it brings no fit nearer
 		}
@@ -119,6 +131,9 @@ func (l *learner) update(ctx context.Context) (model, error) {
 	if l.due() {
 		err = l.refit(ctx)
 	}
+	if l.archive.unsaved && l.journal.policy == "" && l.Steps > 0 {
+		l.archive.save(true)
+	}
 	return l.model, err
 }
 
@@ -153,7 +168,7 @@ func (l *learner) pause() {
 func (l *learner) due() bool {
 	learn := &l.problem.Learn
 	switch {
-	case l.fixed || l.job.running():
+	case l.fixed || l.learning == LearnFrozen || l.job.running() || *learn.Background && l.model != nil && l.journal.backlog.busy():
 		return false
 	case l.model == nil:
 		return l.Steps >= l.fittedAt+learn.BaseSteps
@@ -167,13 +182,13 @@ func (l *learner) due() bool {
 	if l.latest != nil && !l.latest.Learns() { // its errors are soon measured well enough
 		next = max(next, 2*l.latest.Training().AtStep)
 	}
-	return *learn.RetrainEvery > 0 && l.Steps >= next
+	return *learn.RetrainEvery > 0 && (l.Steps >= next || l.outdated)
 }
 
 func (l *learner) refit(ctx context.Context) error {
 	run := l.nextFit().run
 	if *l.problem.Learn.Background {
-		l.fittedAt = l.Steps
+		l.fittedAt, l.outdated = l.Steps, false
 		l.job.start(run)
 		return nil
 	}
@@ -185,7 +200,7 @@ func (l *learner) refit(ctx context.Context) error {
 		}
 		return err // and the fit is still due
 	}
-	l.fittedAt = l.Steps
+	l.fittedAt, l.outdated = l.Steps, false
 	return l.finish(done)
 }
 
@@ -202,14 +217,11 @@ func (l *learner) nextFit() fit {
 	return f
 }
 
-// finish deals with the outcome of a fit or a save. Only a model that cannot be
+// finish deals with the outcome of a fit. Only a model that cannot be
 // saved in the foreground stops control.
 func (l *learner) finish(done outcome) error {
 	switch {
-	case done.saved:
-		if done.err != nil {
-			l.journal.log.Error("the model is in use but not saved", "error", done.err)
-		}
+	case done.abandoned:
 	case done.err != nil:
 		if l.Rejected++; l.model == nil {
 			l.failure = done.err
@@ -220,6 +232,9 @@ func (l *learner) finish(done outcome) error {
 			l.journal.warn("most refits do worse than the model in use, and are dropped", "last_reason", done.refusal)
 		}
 		l.journal.log.Debug("a refit was not admitted, so the last model stays", "step", l.Steps, "reason", done.refusal)
+	case done.model.Fits(l.problem) != nil: // its equations were tuned meanwhile
+	case l.learning == LearnApprove && done.finding == "":
+		return l.propose(done.model)
 	default:
 		return l.adopt(done.model, done.finding)
 	}
@@ -234,11 +249,31 @@ func (l *learner) adopt(m *ensemble.Model, finding string) error {
 	if l.take(m, finding); finding == "" && m.Learns() {
 		l.Fits++
 	}
-	if !*l.problem.Learn.Background || l.journal.dir == nil {
-		return l.journal.saveModel(m)
+	s := l.archive
+	e := s.newEntry(m, refitted, l.Steps)
+	e.Finding, s.inUse, s.proposed, l.proposal = finding, e, nil, nil
+	if finding != "" {
+		return l.file(e, rundir.RefitEvent, "cannot be planned on")
 	}
-	l.job.start(func(context.Context) outcome { return outcome{err: l.journal.saveModel(m), saved: true} })
-	return nil
+	return l.file(e, rundir.RefitEvent, "came into use")
+}
+
+// propose holds a newly fitted model for approval, in place of any earlier one.
+func (l *learner) propose(m *ensemble.Model) error {
+	s := l.archive
+	s.proposed, l.proposal = s.newEntry(m, refitted, l.Steps), newLearnedModel(m, l.data, l.fitted)
+	l.journal.log.Info("a refit awaits approval", "model", s.proposed.Number)
+	return l.file(s.proposed, rundir.ProposalEvent, "awaits approval")
+}
+
+// file adds a refit to the archive, and waits for the disk unless refits are in the background.
+func (l *learner) file(e *entry, kind rundir.EventKind, news string) error {
+	l.journal.mention(rundir.Event{Row: l.journal.rows, Kind: kind, Model: e.Number, Message: fmt.Sprintf("Model %d, fitted on %d rows, %s", e.Number, e.Rows, news)})
+	l.archive.add(e)
+	if l.archive.save(l.journal.policy == "" || kind == rundir.ProposalEvent); *l.problem.Learn.Background {
+		return nil
+	}
+	return l.journal.backlog.wait()
 }
 
 // take makes m the latest model, and plans on it unless there is a finding against it.

@@ -75,10 +75,8 @@ func controllable(p *problem.Problem, o *Options) error {
 	if len(p.States) == 0 || len(p.Actions) == 0 {
 		return bad.Input("the problem lists no states or no actions; take it from plant.Open, which asks the plant")
 	}
-	for _, action := range p.Actions {
-		if action.Range == nil && action.MovingRange == nil && action.Values == nil {
-			return bad.Input("action %s needs a range or values before it can be chosen", action.Name)
-		}
+	if err := choosable(p); err != nil {
+		return err
 	}
 	if o.TrueModel && (o.Model != nil || p.Plant.Task == "") {
 		return bad.Input("%s needs a built-in task, and no %s", bad.Field("Options.TrueModel"), bad.Field("Options.Model"))
@@ -101,4 +99,13 @@ func controllable(p *problem.Problem, o *Options) error {
 		p.Step = m.Problem().Step
 	}
 	return m.Fits(p)
+}
+
+func choosable(p *problem.Problem) error {
+	for _, action := range p.Actions {
+		if action.Range == nil && action.MovingRange == nil && action.Values == nil {
+			return bad.Input("action %s needs a range or values before it can be chosen", action.Name)
+		}
+	}
+	return nil
 }

@@ -24,6 +24,7 @@ func (a *Agent) open(past *history) (err error) {
 	}
 	if o.Dir == "" {
 		a.study(start)
+		defer a.shelve(start)
 		return errors.Join(a.takeUpModes(nil, &rundir.Row{}), a.takeUpStart(start))
 	}
 	was := a.problem
@@ -40,11 +41,12 @@ func (a *Agent) open(past *history) (err error) {
 	if start, err = a.keepStart(start); err != nil {
 		return err
 	}
-	if a.study(start); start != nil { // whose shape overrides both
+	a.learner.archive.recall(past.models)
+	if a.study(a.root(start)); start != nil { // whose shape overrides both
 		was.Model = a.problem.Model
 	}
 	changes := tuning.Between(was, a.problem)
-	a.journal.resumed = &resumption{a.problem, rundir.Event{Kind: rundir.SettingsEvent, Changes: changes, Message: "The run resumed with other settings: " + changes.String()}}
+	a.journal.resumed = &resumption{a.problem, rundir.Event{Kind: rundir.SettingsEvent, Changes: changes, Tuned: a.tuned(a.problem), Message: "The run resumed with other settings: " + changes.String()}, past.retuned}
 	if len(changes) > 0 {
 		a.journal.warn("the run resumes with other settings; to keep them, repeat each setting, or name the folder's problem.toml: " + changes.String())
 	}
@@ -55,6 +57,10 @@ func (a *Agent) open(past *history) (err error) {
 	if err != nil {
 		return err
 	}
+	for _, rows := range past.excluded {
+		a.learner.exclude(rows[0], min(rows[1], a.observer.now.row))
+	}
+	a.learner.learning = past.learning
 	if err := a.trials.recall(o.Dir); err != nil {
 		return err
 	}
@@ -66,10 +72,63 @@ func (a *Agent) open(past *history) (err error) {
 	if err := a.takeUpLatest(start, planned && !was.Planner.AllowUnidentified); err != nil {
 		return err
 	}
-	if last.State != nil {
+	if a.shelve(start); last.State != nil {
 		a.rejoin(&last, was)
 	}
+	if past.setAt > a.observer.now.row {
+		a.observer.around.release(past.set)
+	}
 	return nil
+}
+
+// root returns the model from elsewhere that the run's model descends from: the last
+// that was loaded, or else the one that the run started from, if any.
+func (a *Agent) root(start *ensemble.Model) *ensemble.Model {
+	s := a.learner.archive
+	if s.inUse == nil {
+		return start
+	}
+	e := s.find(s.inUse.Root)
+	if e == nil || e.Origin != loaded {
+		return start
+	}
+	m, err := e.load()
+	if err != nil {
+		a.journal.warn("refits go on without the rows of the model that was loaded", "error", err)
+	}
+	return m
+}
+
+// shelve finds the first model of a sitting in the archive, or adds it, and takes
+// up any proposal.
+func (a *Agent) shelve(start *ensemble.Model) {
+	l, s := a.learner, a.learner.archive
+	if s.proposed != nil {
+		if m, err := s.proposed.load(); err == nil && a.suits(m) == nil {
+			l.proposal = newLearnedModel(m, l.data, l.fitted)
+		}
+	}
+	if l.latest == nil {
+		s.inUse = nil
+		return
+	}
+	e := s.identify(l.latest)
+	if e == nil {
+		origin := refitted
+		if l.latest == start {
+			origin = started
+		} else if l.latest.Training().Rows == 0 {
+			origin = equations
+		}
+		e = s.newEntry(l.latest, origin, l.Steps)
+		s.add(e)
+	}
+	if e.Finding, s.inUse, s.published = l.finding, e, e; e == s.proposed {
+		s.proposed, l.proposal = nil, nil
+	}
+	if !l.spoiled {
+		l.fittedAt = max(l.fittedAt, min(s.chosenAt, l.Steps))
+	}
 }
 
 // takeUpLatest uses the folder's model or, if it has none, gives it the starting
@@ -79,7 +138,7 @@ func (a *Agent) takeUpLatest(start *ensemble.Model, proven bool) error {
 		if err := a.takeUpStart(start); err != nil || a.learner.latest == nil {
 			return err
 		}
-		return a.journal.saveModel(a.learner.latest)
+		return a.learner.latest.Save(a.journal.dir.Path(rundir.ModelFile))
 	}
 	if !a.journal.dir.Has(rundir.ModelFile) {
 		return afresh()
@@ -92,6 +151,9 @@ func (a *Agent) takeUpLatest(start *ensemble.Model, proven bool) error {
 		return err
 	}
 	l, at := a.learner, latest.Training().AtStep
+	if e := l.archive.identify(latest); e != nil && e.Origin == loaded { // it was vetted then
+		return a.takeUp(latest, false)
+	}
 	if at == 0 && start != nil {
 		return a.takeUpStart(start)
 	}
@@ -119,7 +181,7 @@ func (a *Agent) takeUpLatest(start *ensemble.Model, proven bool) error {
 // act unasked. Vet says whether it must know what the actions do.
 func (a *Agent) takeUp(m *ensemble.Model, vet bool) error {
 	if a.learner.reward && !m.Training().Reward {
-		return bad.Input("the problem has no reward, and the model has not learned one; give a reward formula")
+		return errNoReward
 	}
 	finding := ""
 	if vet && a.controller.planner != nil {
@@ -139,19 +201,23 @@ func (a *Agent) takeUpStart(m *ensemble.Model) (err error) {
 	if m == nil {
 		return err
 	}
-	p := a.problem
-	fromRun := a.options.Model != nil && (*ensemble.Model)(a.options.Model).Training().AtStep > 0
-	vet := !p.Planner.AllowUnidentified && p.Plant.Gym == "" && !(simulates(p) && (fromRun || a.options.Model == nil))
-	if err := a.takeUp(m, vet); err != nil {
+	if err := a.takeUp(m, a.vets((*ensemble.Model)(a.options.Model))); err != nil {
 		return err
 	}
 	if a.learner.finding != "" && !a.controller.hasBase() && a.controller.fallback == nil {
 		return bad.Input("%s", refusal(a.learner.finding))
 	}
-	if finding := m.Effects().Finding(p); finding != "" && a.learner.finding == "" {
+	if finding := m.Effects().Finding(a.problem); finding != "" && a.learner.finding == "" {
 		a.journal.warn(finding)
 	}
 	return nil
+}
+
+// vets reports whether a model that the user gave must show that it knows what the
+// actions do. Nil stands for the problem's equations.
+func (a *Agent) vets(given *ensemble.Model) bool {
+	p := a.problem
+	return !p.Planner.AllowUnidentified && !isGym(p) && !(simulates(p) && (given == nil || given.Training().AtStep > 0))
 }
 
 // keepStart returns the model that the run started from, if any. It saves the
@@ -195,7 +261,7 @@ func (a *Agent) load(name, remedy string) (*ensemble.Model, error) {
 // that refits do not forget them, and shows them to the screen.
 func (a *Agent) study(m *ensemble.Model) {
 	if m != nil {
-		a.learner.keep(m.Sample().Snapshot())
+		a.learner.keep(withSample(a.learner.data, m))
 		a.observer.now.screen.Study(a.learner.data)
 	}
 }

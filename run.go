@@ -111,6 +111,9 @@ func (a *Agent) run(ctx context.Context, p plant.Plant, episodes int, yield func
 
 // identifiable ends a run in which the base policy will not show what the actions do.
 func (a *Agent) identifiable() error {
+	if l := a.learner; l.model == nil && !l.fixed && l.learning != LearnOn {
+		return bad.Input("there is no model in use, and none will come while learning is %q", l.learning)
+	}
 	const tries = 10 // fits, where there is a test signal
 	l, c := a.learner, a.controller
 	if l.finding == "" || c.hasBase() && (c.dither != nil || c.random != nil) && l.unidentified <= tries {

@@ -75,6 +75,20 @@ func (t *tables) accept(c tableChange) {
 	}
 }
 
+// lend gives the rows in force to the same tables of another objective.
+func (t *tables) lend(to []*formula.Table) error {
+	for i, table := range t.all {
+		if _, ok := t.sent[table.Name]; ok && !sameRows(table.Rows, to[i].Rows) {
+			change, err := to[i].Replacement(table.Rows)
+			if err != nil {
+				return bad.Input("the rows that the plant sent for the table %s do not suit the new settings: %w", table.Name, err)
+			}
+			change.Apply()
+		}
+	}
+	return nil
+}
+
 // restore takes up the rows that the plant sent in earlier sittings, the last of
 // which had the problem was.
 func (t *tables) restore(dir *rundir.Dir, was *problem.Problem, warn warnFunc) (err error) {

@@ -50,6 +50,11 @@ func (d *Dither) Spare(actions []bool) {
 	}
 }
 
+// Succeed takes over the memory of a signal with other settings.
+func (d *Dither) Succeed(old *Dither) {
+	d.last, d.trend, d.stride, d.added = old.last, old.trend, old.stride, old.added
+}
+
 // Reset forgets the last step.
 func (d *Dither) Reset() {
 	d.last = d.last[:0]

@@ -13,7 +13,7 @@ import (
 // firstSettings holds the problem of the first row, once the settings have changed.
 const firstSettings = SettingsDir + "/first.toml"
 
-// KeepFirstSettings must come before any change of settings. Like KeepSettings and
+// KeepFirstSettings must come before problem.toml changes. Like KeepSettings and
 // SetProblem, it may be called while another goroutine records.
 func (d *Dir) KeepFirstSettings() error {
 	if d.Has(firstSettings) {
@@ -65,7 +65,7 @@ func ReadSettings(dir string) (s *Settings, err error) {
 			s.changes = append(s.changes, Event{Row: e.Row, Set: e.Set, File: e.File})
 		}
 	}
-	if s.changes != nil {
+	if _, missing := os.Stat(filepath.Join(dir, firstSettings)); s.changes != nil && missing == nil {
 		s.now, err = load(dir, firstSettings)
 	}
 	return s, err

@@ -62,6 +62,7 @@ func Apply(p *problem.Problem, set []string) (*problem.Problem, error) {
 	if err != nil {
 		return nil, bad.Input("%s", strings.TrimPrefix(err.Error(), "--set "))
 	}
+	q.Plant, q.Bus = p.Plant, p.Bus
 	return q.Complete()
 }
 

@@ -93,6 +93,16 @@ func New(vars []Variable) *Screen {
 // be judged without being kept.
 func (s *Screen) Set(other *Screen) { copy(s.sensors, other.sensors) }
 
+// Rebound takes up new ranges for the actions. What the old ones allowed stays credible.
+func (s *Screen) Rebound(vars []Variable) {
+	for i := range s.sensors {
+		c := &s.sensors[i]
+		if c.Variable = &vars[i]; c.Role == Action && c.Range != nil {
+			c.low, c.high = min(c.low, c.Range[0]), max(c.high, c.Range[1])
+		}
+	}
+}
+
 // Read judges a row that comes so many periods after the last. A NaN is no
 // reading. Expected has an entry for each state, or is empty without a model.
 func (s *Screen) Read(row []float64, periods int, expected []Expectation) {
