@@ -97,9 +97,6 @@ func (c *forecast) begin(m *learnedModel, e *entry, now *moment, length int) boo
 	if m == nil || e == nil || now.blind > 0 || now.unbroken < m.ensemble.Memory().Lead() {
 		return false
 	}
-	if m.markov == nil {
-		m.markov = m.ensemble.NewMarkov()
-	}
 	own, shared := m.markov.Size()
 	size := (own + shared) * m.ensemble.Members()
 	c.model, c.entry, c.ahead, c.length, c.x = m, e, 0, length, slices.Grow(c.x[:0], size)[:size]

@@ -71,7 +71,7 @@ func TestARefitMustEarnItsPlace(t *testing.T) {
 		l.shake(70, 1)
 		l.shake(60, c.size)
 		a.learner.take(c.current, "")
-		a.learner.job = job{make(chan outcome, 1), func() {}}
+		a.learner.job = job{done: make(chan outcome, 1), cancel: func() {}}
 		if l.shake(2, c.size); a.learner.latest != c.current { // control does not wait for the job
 			t.Errorf("%s: the model changed before the job ended", name)
 		}

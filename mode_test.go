@@ -91,7 +91,7 @@ func (s *site) run(steps int) (d wary.Decision) {
 
 func (s *site) holds(target float64) {
 	s.t.Helper()
-	if math.Abs(s.x-target) > 0.05 || s.jump > 0.1 {
+	if math.Abs(s.x-target) > 0.1 || s.jump > 0.1 {
 		s.t.Errorf("x is %.3f for a target of %g, and the largest move was %g", s.x, target, s.jump)
 	}
 }

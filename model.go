@@ -23,8 +23,8 @@ type model interface {
 type learnedModel struct {
 	ensemble *ensemble.Model
 	probe    *ensemble.Probe
-	markov   *ensemble.Markov // nil until a forecast needs it
-	strides  []float64        // [state]: the usual size of a change in the training rows
+	markov   *ensemble.Markov
+	strides  []float64 // [state]: the usual size of a change in the training rows
 
 	mean, variance []float64 // of a member
 	starts         []float64 // [member][state]
@@ -33,7 +33,7 @@ type learnedModel struct {
 // newLearnedModel measures the strides on d. It keeps those of the model before
 // if they are longer: a plant that has long been at rest can still move as it did.
 func newLearnedModel(e *ensemble.Model, d *series.Data, before *learnedModel) *learnedModel {
-	m := &learnedModel{e, e.NewProbe(), nil, make([]float64, d.States), make([]float64, d.States), make([]float64, d.States), make([]float64, e.Members()*d.States)}
+	m := &learnedModel{e, e.NewProbe(), e.NewMarkov(), make([]float64, d.States), make([]float64, d.States), make([]float64, d.States), make([]float64, e.Members()*d.States)}
 	every, rows := d.Len()/2000+1, 0.0
 	for episode := range d.Episodes {
 		for t := 0; t < d.Steps(episode); t, rows = t+every, rows+1 {

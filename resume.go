@@ -105,7 +105,7 @@ func (a *Agent) shelve(start *ensemble.Model) {
 	l, s := a.learner, a.learner.archive
 	if s.proposed != nil {
 		if m, err := s.proposed.load(); err == nil && a.suits(m) == nil {
-			l.proposal = newLearnedModel(m, l.data, l.fitted)
+			l.proposal, l.fittedAt = newLearnedModel(m, l.data, l.fitted), max(l.fittedAt, min(s.proposed.Step, l.Steps))
 		}
 	}
 	if l.latest == nil {

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from math import inf
 from threading import Timer
 from time import monotonic, sleep
 from typing import Any, Literal
@@ -92,10 +93,10 @@ class Decision:
     """The answer to an observation."""
 
     action: dict[str, float]
-    source: Literal["base", "planner", "fallback"]
+    source: Literal["base", "planner", "fallback", "none"]
     expected_return: float | None  # None if no plan was made
     novelty: float | None
-    reason: str | None  # why the fallback acts
+    reason: str | None  # why the fallback acts, or nothing does
     excess: dict[str, float]  # the limits and constraints that are passed, and how far
     ended: bool  # the next observation starts another episode
     faults: list[Fault] = field(default_factory=list)  # what is wrong now
@@ -103,6 +104,39 @@ class Decision:
     tied: bool = False  # every plan that was tried did equally well
     plan: Plan | None = None  # if it was asked for, and one was made
     estimate: dict[str, Estimate] = field(default_factory=dict)
+    advisory: list[str] = field(default_factory=list)  # actions not to be applied
+
+    @property
+    def commands(self) -> dict[str, float]:
+        """The actions to apply: all but the advisory ones."""
+        return {k: v for k, v in self.action.items() if k not in self.advisory}
+
+
+@dataclass(frozen=True)
+class Score:
+    """How forecasts of a state came true, in its own units."""
+
+    state: str
+    ahead: int  # steps
+    count: int
+    rmse: float
+    bias: float  # the mean of the forecast less the reading
+    unchanged: float  # the RMSE of taking the state to stay as it was
+
+
+@dataclass(frozen=True)
+class KeptModel:
+    """A model that the server can go back to."""
+
+    number: int
+    time: str  # as in RFC 3339
+    origin: str  # start, equations, refit or loaded
+    step: int  # transitions of the run at that time
+    rows: int  # that it was fitted on
+    in_use: bool
+    proposed: bool  # it awaits approval
+    finding: str | None  # why wary will not plan on it
+    scores: list[Score]  # for each state, over all the steps of its forecasts
 
 
 class Client:
@@ -151,6 +185,8 @@ class Client:
         terminated: bool = False,
         truncated: bool = False,
         plan: bool = False,
+        learn: bool = True,
+        permit: bool = True,
     ) -> Decision:
         """Report this period's measurement, and return the action to apply.
 
@@ -158,6 +194,8 @@ class Client:
         the last action, and `time`, in seconds, if a period can go by uncalled.
         A `table`, such as a new path, stands until another is sent; after an
         error, send it again. A state that is measured sometimes may be None, or Late.
+        `learn=False` keeps the step that led here out of training, and `permit=False`
+        makes every action advisory.
         """
         end = monotonic() + self._deadline
         fields = {
@@ -172,6 +210,8 @@ class Client:
             "terminated": bool(terminated),
             "truncated": bool(truncated),
             "plan": True if plan else None,  # an older server does not know the key
+            "learn": None if learn else False,
+            "permit": None if permit else False,
         }
         given = {key: value for key, value in fields.items() if value is not None}
         status, reply = self._post(given, end)
@@ -188,6 +228,57 @@ class Client:
         """Return the server's status, last seq and counts of steps and fits."""
         return self._health(monotonic() + self._deadline)
 
+    def modes(self) -> dict[str, str]:
+        """Return each action's mode."""
+        return dict(self._operate("GET", "/v1/mode")["actions"])
+
+    def set_mode(self, mode: Literal["advise", "auto"], *actions: str) -> None:
+        """Put the named actions in a mode, or all of them."""
+        named = {"actions": actions} if actions else {}
+        self._operate("PUT", "/v1/mode", {"mode": mode, **named})
+
+    def settings(self) -> dict[str, Any]:
+        """Return the settings that can be tuned, by the keys of `--set`."""
+        return self._operate("GET", "/v1/settings")
+
+    def tune(self, settings: Mapping[str, Any]) -> None:
+        """Change all of the settings, or none. None unsets one."""
+        self._operate("PATCH", "/v1/settings", _spelled(settings))
+
+    def models(self) -> list[KeptModel]:
+        """List the kept models, oldest first."""
+        return [_kept(m) for m in self._operate("GET", "/v1/models")["models"]]
+
+    def forecasts(self) -> list[Score]:
+        """Say how the forecasts of the models in use have lately come true."""
+        return [_score(s) for s in self._operate("GET", "/v1/models")["forecasts"]]
+
+    def use_model(self, number: int) -> None:
+        """Go back to a kept model, or approve a refit."""
+        self._operate("POST", f"/v1/models/{int(number)}/use")
+
+    def load_model(self, path: str | os.PathLike[str]) -> int:
+        """Send a model's file to plan on, and return the number that it was given."""
+        with open(path, "rb") as file:
+            reply = self._operate("POST", "/v1/models", file.read())
+        return max(int(m["number"]) for m in reply["models"] if m["origin"] == "loaded")
+
+    def set_learning(self, learning: Literal["on", "approve", "frozen"]) -> None:
+        """Use refits, hold them for approval, or make none."""
+        self._operate("PUT", "/v1/learning", {"learning": learning})
+
+    def exclude(
+        self,
+        *,
+        rows: tuple[int, int] | None = None,
+        seq: tuple[int, int] | None = None,
+        time: tuple[float, float] | None = None,
+    ) -> int:
+        """Keep a stretch out of training, and count the transitions that it held."""
+        ends = {"rows": rows, "seq": seq, "time": time}
+        given = {key: value for key, value in ends.items() if value is not None}
+        return int(self._operate("POST", "/v1/exclusions", given)["transitions"])
+
     def close(self) -> None:
         """Close the connection. A later call opens another."""
         self._connection.close()
@@ -197,6 +288,14 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _operate(self, method: str, path: str, body: Any = None) -> dict[str, Any]:
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body, default=_plain).encode()
+        status, reply = self._request(method, path, body, monotonic() + self._deadline)
+        if status != 200:
+            raise Refused(status, reply.get("error", "no reason given"))
+        return reply
 
     def _health(self, end: float) -> dict[str, Any]:
         status, reply = self._request("GET", "/healthz", None, end)
@@ -279,6 +378,7 @@ def _decision(reply: dict[str, Any]) -> Decision:
         ended=reply.get("ended", False),
         faults=[_fault(f) for f in reply.get("faults", [])],
         cleared=[_fault(f) for f in reply.get("cleared", [])],
+        advisory=reply.get("advisory", []),
         tied=reply.get("tied", False),
         plan=_plan(reply["plan"]) if "plan" in reply else None,
         estimate={
@@ -290,6 +390,24 @@ def _decision(reply: dict[str, Any]) -> Decision:
 
 def _fault(f: dict[str, Any]) -> Fault:
     return Fault(f["variable"], f["kind"], f["message"], f["step"], f.get("cleared"))
+
+
+def _score(s: dict[str, Any]) -> Score:
+    return Score(**{name: s[name] for name in Score.__annotations__})
+
+
+def _kept(m: dict[str, Any]) -> KeptModel:
+    m = {"finding": None, **m, "scores": [_score(s) for s in m.get("scores", [])]}
+    return KeptModel(**{name: m[name] for name in KeptModel.__annotations__})
+
+
+def _spelled(value: Any) -> Any:
+    """Spell out the infinities, which JSON lacks."""
+    if isinstance(value, Mapping):
+        return {key: _spelled(v) for key, v in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_spelled(v) for v in value]
+    return str(float(value)) if value in (inf, -inf) else value
 
 
 def _plan(p: dict[str, Any]) -> Plan:

@@ -18,6 +18,9 @@ type health struct {
 	Fits     int    `json:"fits"`
 	Rejected int    `json:"rejected"`
 
+	Mode     string        `json:"mode"`
+	Learning wary.Learning `json:"learning"`
+
 	Faults  []wary.Fault `json:"faults,omitempty"`
 	Cleared []wary.Fault `json:"cleared,omitempty"` // the last few
 
@@ -45,6 +48,9 @@ func (s *Server) noteCleared(faults []wary.Fault) {
 func (s *Server) publish(failure error) {
 	p := s.agent.Progress()
 	h := &health{Status: "ok", Steps: p.Steps, Model: s.agent.Model() != nil, Fits: p.Fits, Rejected: p.Rejected, Faults: s.agent.Faults(), Cleared: s.cleared}
+	modes := s.modes()
+	h.Mode, h.Learning, s.failure = modes.Mode, s.agent.Learning(), failure
+	s.metrics.showModes(modes)
 	if seq, ok := s.agent.LastSeq(); ok {
 		h.Seq = &seq
 	}

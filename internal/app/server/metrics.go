@@ -22,6 +22,7 @@ type metrics struct {
 	requests, decisions *prometheus.CounterVec
 	seconds             prometheus.Histogram
 	expected, novelty   prometheus.Gauge
+	auto, limits        *prometheus.GaugeVec
 	excess              map[string]prometheus.Gauge // by the name of a state with a limit, or of a constraint
 
 	fault, faultStep *prometheus.GaugeVec
@@ -55,15 +56,9 @@ func newMetrics(p *problem.Problem, now func() *health) *metrics {
 	for _, source := range []wary.Source{wary.Base, wary.Planner, wary.Fallback} {
 		m.decisions.WithLabelValues(string(source)) // a rate needs the zero
 	}
-	excess := add.NewGaugeVec(gauge("wary_limit_excess", "How far a state or a constraint is past its limit, in its own units."), []string{"state"})
-	for _, s := range p.States {
-		if s.Limit != nil {
-			m.excess[s.Name] = excess.WithLabelValues(s.Name)
-		}
-	}
-	for _, c := range p.Constraints {
-		m.excess[c.Name] = excess.WithLabelValues(c.Name)
-	}
+	m.auto = add.NewGaugeVec(gauge("wary_auto", "1 while an action's mode is auto, and 0 while it is advise."), []string{"action"})
+	m.limits = add.NewGaugeVec(gauge("wary_limit_excess", "How far a state or a constraint is past its limit, in its own units."), []string{"state"})
+	m.watchLimits(p)
 	add.NewCounterFunc(counter("wary_transitions_total", "Transitions recorded, before a resume too."), func() float64 { return float64(now().Steps) })
 	add.NewCounterFunc(counter("wary_fits_total", "Models fitted and put to use."), func() float64 { return float64(now().Fits) })
 	add.NewCounterFunc(counter("wary_fits_rejected_total", "Fits that diverged or were worse."), func() float64 { return float64(now().Rejected) })
@@ -72,6 +67,27 @@ func newMetrics(p *problem.Problem, now func() *health) *metrics {
 		add.NewCounterFunc(counter("wary_bus_missed_total", "Periods with no step, counted at the next step."), func() float64 { return float64(now().Bus.Missed) })
 	}
 	return m
+}
+
+func (m *metrics) watchLimits(p *problem.Problem) {
+	for _, s := range p.States {
+		if s.Limit != nil {
+			m.excess[s.Name] = m.limits.WithLabelValues(s.Name)
+		}
+	}
+	for _, c := range p.Constraints {
+		m.excess[c.Name] = m.limits.WithLabelValues(c.Name)
+	}
+}
+
+func (m *metrics) showModes(modes Modes) {
+	for name, mode := range modes.Actions {
+		auto := 0.0
+		if mode == wary.Auto {
+			auto = 1
+		}
+		m.auto.WithLabelValues(name).Set(auto)
+	}
 }
 
 func (m *metrics) handler() http.Handler {

@@ -44,6 +44,7 @@ func TestPythonClient(t *testing.T) {
 	planning := (&fixture{set: []string{"action.pump.fallback=7"}}).start(t)
 	planning.drive(func(a answer) bool { return a.Source == wary.Planner })
 	run("testdata/client.py", f.url, lossy.URL, (&fixture{file: noBase}).start(t).url, planning.url)
+	run("testdata/operate.py", planning.url, planning.dir)
 	run("testdata/estimate.py", estimating(t).url)
 	f.holds(moved(1, 60, 2), moved(5, 100, 6), moved(6, 100, 7), moved(8, 100, 50), moved(11, 100, 12))
 }

@@ -9,10 +9,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"os"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,10 +42,10 @@ const (
 
 // A Server answers one plant's observations, one at a time.
 type Server struct {
-	problem  *problem.Problem
+	dir      string // of the run, if it is kept
 	token    string
 	log      *slog.Logger
-	decoder  *wire.Decoder
+	decoder  atomic.Pointer[wire.Decoder]
 	metrics  *metrics
 	patience time.Duration
 
@@ -51,8 +57,10 @@ type Server struct {
 
 	mu      sync.Mutex
 	agent   *wary.Agent
-	source  wary.Source  // of the last answer
-	cleared []wary.Fault // the last few
+	problem *problem.Problem // in force
+	failure error            // of the last step
+	source  wary.Source      // of the last answer
+	cleared []wary.Fault     // the last few
 }
 
 // New returns a server for a problem from [Prepare]. With a token, requests must
@@ -63,7 +71,7 @@ func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
 		o.Logger = slog.Default()
 	}
 	o.Mode = cmp.Or(o.Mode, defaultMode(p, o))
-	s := &Server{problem: p, token: token, log: o.Logger, decoder: wire.NewDecoder(p), patience: patience}
+	s := &Server{dir: o.Dir, token: token, log: o.Logger, patience: patience}
 	var err error
 	if p.Bus.URL != "" { // first, so that a mistaken tag leaves no folder
 		if s.bus, err = bus.New(p); err != nil {
@@ -74,7 +82,9 @@ func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
 	if s.agent, err = wary.New(p, o); err != nil {
 		return nil, err
 	}
-	s.metrics = newMetrics(p, s.currentHealth)
+	s.problem = s.agent.Problem() // which a resumed run may have tuned
+	s.decoder.Store(wire.NewDecoder(s.problem))
+	s.metrics = newMetrics(s.problem, s.currentHealth)
 	s.publish(nil)
 	s.advise(o)
 	return s, nil
@@ -90,7 +100,7 @@ func (s *Server) serveHTTP(ctx context.Context, l net.Listener) error {
 		MaxHeaderBytes: maxHeader, ReadTimeout: s.patience, WriteTimeout: s.patience, IdleTimeout: idleTimeout,
 	}
 	h := s.health.Load()
-	s.log.Info("listening", "address", l.Addr().String(), "url", "http://"+l.Addr().String(), "steps", h.Steps, "model", h.Model)
+	s.log.Info("listening", "address", l.Addr().String(), "url", "http://"+l.Addr().String(), "steps", h.Steps, "model", h.Model, "mode", h.Mode)
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(l) }()
 	select {
@@ -116,30 +126,65 @@ func (s *Server) Close() error {
 	return err
 }
 
+// methods are the handlers of one path.
+type methods map[string]http.HandlerFunc
+
 func (s *Server) handler(steps context.Context) http.Handler {
-	routes := map[string]struct {
-		method string
-		serve  http.HandlerFunc
-	}{
-		"/v1/step": {http.MethodPost, func(w http.ResponseWriter, r *http.Request) { s.serveStep(steps, w, r) }},
-		"/healthz": {http.MethodGet, s.serveHealth},
-		"/metrics": {http.MethodGet, s.metrics.handler().ServeHTTP},
-		"/openapi.json": {http.MethodGet, func(w http.ResponseWriter, _ *http.Request) {
+	small := func(op operation) http.HandlerFunc { return s.operate(maxBody, op) }
+	routes := map[string]methods{
+		"/v1/step":                {"POST": func(w http.ResponseWriter, r *http.Request) { s.serveStep(steps, w, r) }},
+		"/v1/mode":                {"GET": small(s.getMode), "PUT": small(s.putMode)},
+		"/v1/settings":            {"GET": small(s.getSettings), "PATCH": small(s.patchSettings)},
+		"/v1/models":              {"GET": small(s.getModels), "POST": s.operate(maxModel, s.postModel)},
+		"/v1/models/{number}/use": {"POST": small(s.useModel)},
+		"/v1/learning":            {"PUT": small(s.putLearning)},
+		"/v1/exclusions":          {"POST": small(s.postExclusion)},
+		"/healthz":                {"GET": s.serveHealth},
+		"/metrics":                {"GET": s.metrics.handler().ServeHTTP},
+		"/openapi.json": {"GET": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = w.Write(openAPI)
 		}},
 	}
 	return s.metrics.count(s.guard(func(w http.ResponseWriter, r *http.Request) {
-		switch route, ok := routes[r.URL.Path]; {
-		case !ok:
+		path := r.URL.Path
+		if m := usePath.FindStringSubmatch(path); m != nil {
+			r.SetPathValue("number", m[1])
+			path = "/v1/models/{number}/use"
+		}
+		switch route := routes[path]; {
+		case route == nil:
 			s.refuse(w, r, http.StatusNotFound, "no such path; try POST /v1/step, or GET /healthz, /metrics or /openapi.json")
-		case r.Method == route.method, r.Method == http.MethodHead && route.method == http.MethodGet:
-			route.serve(w, r)
+		case route[r.Method] != nil:
+			route[r.Method](w, r)
+		case r.Method == http.MethodHead && route["GET"] != nil:
+			route["GET"](w, r)
 		default:
-			w.Header().Set("Allow", route.method)
-			s.refuse(w, r, http.StatusMethodNotAllowed, fmt.Sprintf("%s takes %s", r.URL.Path, route.method))
+			allowed := slices.Sorted(maps.Keys(route))
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			s.refuse(w, r, http.StatusMethodNotAllowed, fmt.Sprintf("%s takes %s", path, strings.Join(allowed, " or ")))
 		}
 	}))
+}
+
+var usePath = regexp.MustCompile(`^/v1/models/([^/]+)/use$`)
+
+// readBody returns a request's body, or refuses the request.
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, ok bool) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		why := fmt.Sprintf("the body is over %d bytes", limit)
+		if r.URL.Path == "/v1/step" {
+			why += "; a list need not run past the horizon"
+		}
+		s.refuse(w, r, http.StatusRequestEntityTooLarge, why)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		s.refuse(w, r, http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive within %v; check Content-Length", s.patience))
+	case err != nil:
+		s.refuse(w, r, http.StatusBadRequest, "cannot read the body: "+err.Error())
+	}
+	return body, err == nil
 }
 
 // A failure is the body of every reply but a 200.

@@ -3,11 +3,8 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
@@ -57,20 +54,12 @@ func (s *Server) serveStep(ctx context.Context, w http.ResponseWriter, r *http.R
 		s.refuse(w, r, http.StatusConflict, "wary reads this plant over its [bus], and takes no steps over HTTP")
 		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	switch {
-	case errors.As(err, new(*http.MaxBytesError)):
-		s.refuse(w, r, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d bytes; a list need not run past the horizon", maxBody))
-		return
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		s.refuse(w, r, http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive within %v; check Content-Length", s.patience))
-		return
-	case err != nil:
-		s.refuse(w, r, http.StatusBadRequest, "cannot read the body: "+err.Error())
+	body, ok := s.readBody(w, r, maxBody)
+	if !ok {
 		return
 	}
 	var reply *answer
-	o, err := s.decoder.Decode(body)
+	o, err := s.decoder.Load().Decode(body)
 	if err == nil {
 		reply, err = s.step(ctx, plant.Observation(o))
 	}
@@ -89,6 +78,8 @@ func statusOf(err error) int {
 		return http.StatusConflict
 	case errors.Is(err, wary.ErrNoAction):
 		return http.StatusServiceUnavailable
+	case errors.Is(err, errNotKept):
+		return http.StatusNotFound
 	case bad.IsInput(err):
 		return http.StatusBadRequest
 	}

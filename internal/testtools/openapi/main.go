@@ -57,7 +57,7 @@ func (e *exchange) check(doc *openapi3.T) error {
 		return errors.New("it is not described")
 	case operation == nil:
 		return nil
-	case e.Status == http.StatusOK && e.Body != "":
+	case e.Status == http.StatusOK && e.Body != "" && operation.RequestBody.Value.Content.Get("application/json") != nil:
 		var sent any
 		if err := json.Unmarshal([]byte(e.Body), &sent); err != nil {
 			return err
