@@ -53,6 +53,9 @@ func typed(t *testing.T, dir, line string) *exec.Cmd {
 	return c
 }
 
+// A sweep names the file that holds a run's warnings.
+var sweepWarning = regexp.MustCompile(`warning: there are warnings from .*, as in (.*)`)
+
 // follow runs a page's commands, and returns what each kind printed. Runs are
 // cut short, and a sweep for Slurm stays on this machine.
 func follow(t *testing.T, dir, page string) map[string]string {
@@ -68,6 +71,10 @@ func follow(t *testing.T, dir, page string) map[string]string {
 			c.Args = slices.Concat(c.Args, quick, []string{"--episodes=1"})
 		}
 		out, err := c.CombinedOutput()
+		out = sweepWarning.ReplaceAllFunc(out, func(line []byte) []byte {
+			kept, _ := os.ReadFile(filepath.Join(dir, string(sweepWarning.FindSubmatch(line)[1])))
+			return regexp.MustCompile(`(?m)^.`).ReplaceAll(kept, []byte("warning: $0"))
+		})
 		const cutShort = "warning: planner.horizon = 8 is too short" // by quick, and not by the manual
 		if err != nil || strings.Count(string(out), "warning") > strings.Count(string(out), cutShort) {
 			t.Errorf("%s: wary %s: %v\n%s", page, line, err, out)
