@@ -146,7 +146,7 @@ func (l *Log) Fit(ctx context.Context, o Options) (*dynamics.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*dynamics.Model)(m.WithHorizon(assess.PlanHorizon(m, p))), nil
+	return (*dynamics.Model)(m.WithHorizon(assess.PlanHorizon(m, p)).WithWarnings(l.read.Warnings)), nil
 }
 
 // open returns a model with the problem by which to read its logs.

@@ -83,7 +83,7 @@ func (m *Model) Encode() ([]byte, error) {
 		"format": formatName, "version": strconv.Itoa(formatVersion),
 		"problem": string(m.problem.TOML()), "training": string(training),
 	}
-	if err := errors.Join(m.encodeEffects(meta), m.encodeGaps(w, meta, sample)); err != nil {
+	if err := errors.Join(m.encodeEffects(meta), m.encodeWarnings(meta), m.encodeGaps(w, meta, sample)); err != nil {
 		return nil, err
 	}
 	meta["checksum"] = w.checksum(meta)
@@ -247,7 +247,7 @@ func (r *reader) model(meta map[string]string) (*Model, error) {
 		}
 		m.members = append(m.members, net)
 	}
-	return m, errors.Join(m.decodeEffects(meta), m.decodeGaps(r, meta))
+	return m, errors.Join(m.decodeEffects(meta), m.decodeWarnings(meta), m.decodeGaps(r, meta))
 }
 
 func (r *reader) memory(p *problem.Problem) Memory {

@@ -38,6 +38,7 @@ type Model struct {
 	coverage    coverage
 	baseline    *arx.Model
 	effects     func() effect.Table
+	warnings    []string
 	sensors     []impute.Sensor // [state]; nil if the data had no gaps
 
 	traced  trace        // while it trains
@@ -178,6 +179,6 @@ func (m *Model) Subset(from, to int) *Model {
 	part.members, part.residual = m.members[from:to], m.residual[from*m.states:to*m.states]
 	part.norm, part.calibration, part.coverage, part.sensors = m.norm, m.calibration, m.coverage, m.sensors
 	part.baseline, part.data, part.sketch, part.effects = m.baseline, m.data, m.sketch, m.effects
-	part.posterior = m.posterior.of(from, to)
+	part.posterior, part.warnings = m.posterior.of(from, to), m.warnings
 	return part
 }
