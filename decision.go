@@ -145,6 +145,7 @@ func (a *Agent) answer(now *moment, d decision, err error) (Decision, error) {
 			return Decision{}, err
 		}
 	}
+	a.post(now, &d, err)
 	a.observer.commanded(&d.Decision)
 	return r.handOut()
 }

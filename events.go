@@ -3,6 +3,7 @@ package wary
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/problem"
@@ -18,13 +19,16 @@ func (a *Agent) NoteBus(status, message string) {
 
 // tell adds an event that governs the next row, unless it names another.
 func (j *journal) tell(e rundir.Event) error {
-	if j.dir == nil {
-		return nil
-	}
-	if e.Row == 0 {
+	if e.Time = time.Now().UTC().Truncate(time.Millisecond); e.Row == 0 {
 		e.Row = j.rows + 1
 	}
-	return j.dir.AddEvent(e)
+	if j.dir != nil {
+		if err := j.dir.AddEvent(e); err != nil {
+			return err
+		}
+	}
+	j.board.Tell(e)
+	return nil
 }
 
 // mention is tell for what has happened whether or not it can be written down.

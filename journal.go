@@ -9,14 +9,16 @@ import (
 	"strings"
 
 	"github.com/wary/wary/internal/control/rundir"
+	"github.com/wary/wary/internal/control/watch"
 )
 
 // The journal keeps the record of a run: in the log and, if there is one, in
 // the run's folder.
 type journal struct {
 	log    *slog.Logger
-	dir    *rundir.Dir // nil if the run is not kept
-	policy Source      // of the episode that Run has under way, if any
+	dir    *rundir.Dir  // nil if the run is not kept
+	board  *watch.Board // nil without a live page
+	policy Source       // of the episode that Run has under way, if any
 
 	rows      int         // recorded so far
 	running   bool        // no event has told of an end since the last of them
@@ -32,12 +34,16 @@ type journal struct {
 }
 
 func newJournal(log *slog.Logger) *journal {
-	return &journal{log: log, warned: map[string]bool{}, permitted: true, backlog: backlog{log: log}}
+	return &journal{log: log, board: watch.Behind(log), warned: map[string]bool{}, permitted: true, backlog: backlog{log: log}}
 }
 
 // record writes a moment, and completes the row before it.
 func (j *journal) record(now *moment) error {
-	if j.dir == nil || now.repeat {
+	if now.repeat {
+		return nil
+	}
+	if j.dir == nil {
+		j.rows = now.row
 		return nil
 	}
 	if err := j.settle(); err != nil {
@@ -46,11 +52,7 @@ func (j *journal) record(now *moment) error {
 	if err := j.dir.SetTables(now.tables.sent); err != nil {
 		return err
 	}
-	state, _, disturbance := now.read()
-	j.measured = rundir.Measured{Episode: now.stretch, Step: now.step, Seq: now.seq, Time: now.time, State: state, Disturbance: disturbance, Setpoint: now.setpoint}
-	if now.estimator.wanted {
-		j.measured.State, j.measured.Readings, j.measured.Age = now.state, state, now.age
-	}
+	j.measured = now.measured()
 	done := &j.acted
 	if done.Action, done.NoLearn = nil, now.noLearn; now.linked {
 		done.Action, done.Policy, done.Reward, done.Terminated = now.previous, string(j.policy), now.transition.reward, now.transition.terminated

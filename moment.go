@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wary/wary/internal/control/policy"
+	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/input/screen"
 	"github.com/wary/wary/plant"
@@ -102,6 +103,16 @@ func (m *moment) heldBefore(p *problem.Problem, i int, value float64) int {
 func (m *moment) read() (state, action, disturbance []float64) {
 	s, d := len(m.state), len(m.readings)-len(m.disturbance)
 	return m.readings[:s], m.readings[s:d], m.readings[d:]
+}
+
+// measured returns the first part of the moment's row. It shares the moment's slices.
+func (m *moment) measured() rundir.Measured {
+	state, _, disturbance := m.read()
+	row := rundir.Measured{Episode: m.stretch, Step: m.step, Seq: m.seq, Time: m.time, State: state, Disturbance: disturbance, Setpoint: m.setpoint}
+	if m.estimator.wanted {
+		row.State, row.Readings, row.Age = m.state, state, m.age
+	}
+	return row
 }
 
 func (m *moment) soundState() bool { return !slices.Contains(m.faulty[:len(m.state)], true) }

@@ -21,6 +21,7 @@ const defaultEpisodes = 5
 
 type runFlags struct {
 	shared
+	pageFlags
 	episodes          int
 	out               string
 	resume, trueModel bool
@@ -39,6 +40,7 @@ func runCommand() *cobra.Command {
 		RunE:              func(c *cobra.Command, args []string) error { return f.run(c.Context(), args[0]) },
 	}
 	f.add(c, "seed", "workers", "json", "set", "model")
+	f.addPage(c)
 	c.Flags().Var((*count)(&f.episodes), "episodes", "stop after `N` planner episodes in all (default: 5, or as many as learn.steps takes)")
 	c.Flags().StringVar(&f.out, "out", "", "keep the transitions, the model and a report in `DIR`")
 	c.Flags().BoolVar(&f.resume, "resume", false, "continue the run in --out")
@@ -51,7 +53,13 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	model, err := f.startModel(p, console.warn)
+	log, closePage, err := f.openPage(name, f.out, console.logger())
+	if err != nil {
+		return err
+	}
+	defer closePage()
+	said := &ownWarnings{log: log}
+	model, err := f.startModel(p, said.warn)
 	if err != nil {
 		return err
 	}
@@ -63,7 +71,7 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	defer func() {
 		// The plant is let go first: a long run's report takes seconds.
 		if err = errors.Join(err, conn.Close()); kept {
-			err = errors.Join(err, writeRunReport(f.out))
+			err = errors.Join(err, said.keep(f.out, err), writeRunReport(f.out))
 		}
 	}()
 	if p = conn.Problem(); f.episodes == 0 && p.Learn.Steps == 0 {
@@ -72,7 +80,7 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 
 	var agent *wary.Agent
 	agent, err = wary.New(p, wary.Options{
-		Seed: f.seed, Workers: f.workers, Model: model, TrueModel: f.trueModel, Dir: f.out, Resume: f.resume, Logger: console.logger(),
+		Seed: f.seed, Workers: f.workers, Model: model, TrueModel: f.trueModel, Dir: f.out, Resume: f.resume, Logger: log,
 		OnStep: func(_ plant.Observation, d wary.Decision) {
 			if console.live && !d.Ended {
 				console.progress("step %d, %s acting, %d fits", agent.Progress().Steps, d.Source, agent.Progress().Fits)
@@ -93,10 +101,12 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	}
 	err = errors.Join(err, agent.Close())
 	if err == nil {
-		table.summarise(agent.Progress())
+		summarise(p, table.episodes, agent.Progress())
 	}
 	if kept = f.out != ""; kept {
 		console.note("The run is kept in %s; --resume continues it.", f.out)
+	} else if err == nil && !f.json {
+		suggest(p, f.trueModel)
 	}
 	return err
 }
@@ -125,22 +135,18 @@ func (f *runFlags) follow(episodes iter.Seq2[wary.Episode, error], table *episod
 }
 
 type episodeTable struct {
-	json    bool
-	started bool
-	last    *wary.Episode // of the planner
+	json     bool
+	episodes []wary.Episode
 }
 
 func (t *episodeTable) add(e wary.Episode) error {
-	if e.Policy == wary.Planner {
-		t.last = &e
-	}
+	t.episodes = append(t.episodes, e)
 	if t.json {
 		return printJSON(e)
 	}
 	console.clear()
 	const row = "%-8v %7v %6v %11v %11v %8v %8v %9v\n"
-	if !t.started {
-		t.started = true
+	if len(t.episodes) == 1 {
 		fmt.Fprintf(stdout, row, "policy", "episode", "steps", "total steps", "return", "seconds", "plan ms", "optimism")
 	}
 	_, err := fmt.Fprintf(stdout, row, e.Policy, e.Number, e.Steps, e.TotalSteps, fmt.Sprintf("%.5g", e.Return), fmt.Sprintf("%.2f", e.Seconds), optional(e.PlanMS), optional(e.Optimism))
@@ -175,12 +181,4 @@ func describeFault(f wary.Fault) string {
 
 func describeViolation(v wary.Violation) string {
 	return fmt.Sprintf("%s was past its limit at %s from step %d, at worst by %.3g at step %d", v.State, counted(v.Steps, "step"), v.FirstStep, v.Worst, v.WorstStep)
-}
-
-func (t *episodeTable) summarise(p wary.Progress) {
-	if t.last == nil {
-		console.note("%d real steps, and no new episode of the planner.", p.Steps)
-		return
-	}
-	console.note("The last episode returned %.5g, after %s, %s and %.1f s.", t.last.Return, counted(p.Steps, "real step"), counted(p.Fits, "fit"), t.last.Seconds)
 }

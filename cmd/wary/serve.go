@@ -21,8 +21,9 @@ func init() { commands = append(commands, serveCommand) }
 
 type serveFlags struct {
 	shared
-	mode, out, listen, tokenFile string
-	resume                       bool
+	pageFlags
+	mode, out, listen string
+	resume            bool
 }
 
 func serveCommand() *cobra.Command {
@@ -46,7 +47,7 @@ instead, and reads and writes the PLC's tags. Logs go to standard error, as JSON
 	c.Flags().StringVar(&f.mode, "mode", "", "start in `MODE` advise or auto; a resumed run is never raised to auto (default: as it was, or else auto, but advise on a bus)")
 	c.Flags().BoolVar(&f.resume, "resume", false, "continue the run in --out, if there is one")
 	c.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "listen on `HOST:PORT`; any host but loopback needs a token")
-	c.Flags().StringVar(&f.tokenFile, "token-file", "", "require the bearer token in `FILE` (default: the one in WARY_TOKEN, if any)")
+	f.addPage(c)
 	return c
 }
 
@@ -55,8 +56,13 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	model, err := f.startModel(p, func(text string) { log.Warn(text) })
+	log, closePage, err := f.openPage(name, f.out, slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	if err != nil {
+		return err
+	}
+	defer closePage()
+	said := &ownWarnings{log: log}
+	model, err := f.startModel(p, said.warn)
 	if err != nil {
 		return err
 	}
@@ -77,9 +83,13 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.Serve(ctx, listener), s.Close()); err != nil || f.out == "" {
+	if err = errors.Join(s.Serve(ctx, listener), s.Close()); f.out == "" {
 		return err
 	}
+	return errors.Join(err, said.keep(f.out, err), f.writeReport(log))
+}
+
+func (f *serveFlags) writeReport(log *slog.Logger) error {
 	path := filepath.Join(f.out, rundir.ReportFile)
 	page, err := report.Run(f.out)
 	if err == nil {

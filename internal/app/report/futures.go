@@ -19,7 +19,7 @@ func Futures(m *ensemble.Model, d *series.Data, from []int, steps int) (charts [
 	}
 	forecasts := m.Forecast(pool.New(1), d, rows, steps)
 	first, last := from[0], min(from[len(from)-1]+steps, d.Steps(0))
-	clock := newClock("time", m.Problem().Step, last-first)
+	clock := futuresClock(m, d, from, steps)
 
 	for s, state := range shown(m.Problem().States) {
 		measured := unwrapped(m, d, 0, s)
@@ -42,6 +42,10 @@ func Futures(m *ensemble.Model, d *series.Data, from []int, steps int) (charts [
 		charts = append(charts, c)
 	}
 	return charts
+}
+
+func futuresClock(m *ensemble.Model, d *series.Data, from []int, steps int) clock {
+	return newClock("time", m.Problem().Step, min(from[len(from)-1]+steps, d.Steps(0))-from[0])
 }
 
 // unwrapped returns a state in each row of an episode, with no jumps of 2π.

@@ -26,7 +26,7 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 		}
 		t.scores = assess.Evaluate(m, t.data, workers)
 	} else {
-		t.data, source = &log.Data, sources(log)
+		t.data, t.log, source = &log.Data, log, sources(log)
 	}
 	inputs := slices.Concat(m.Problem().ActionNames(), m.Problem().DisturbanceNames())
 	p := page{
@@ -39,12 +39,18 @@ func Model(path string, m *ensemble.Model, log *logs.Log, scores *assess.Report,
 	} else if overlap := t.scores.Overlap; overlap >= 0.01 {
 		p.Verdict.doubt("The model trained on about %s of these rows, which flatters it.", overlap.Percent())
 	}
-	if p.add(fittedParameters(m)); t.data.Len() > 0 {
+	for _, text := range m.Warnings() {
+		p.Verdict.doubt("Warning when it was fitted: %s", sentence(text))
+	}
+	if p.add(t.gains(), fittedParameters(m)); log != nil {
+		for _, text := range log.Warnings {
+			p.Verdict.doubt("Warning: %s", sentence(text))
+		}
+		p.add(section{Title: "What was read", Table: table(append([]string{"rows judged and dropped"}, strings.Split(log.Summary(), "\n")...)), Prose: true})
+	}
+	if t.data.Len() > 0 {
 		t.forecast()
 		p.add(t.stepResponses(), t.shortRuns(), t.freeRun(), t.errors(), t.calibration(), t.uncertainty())
-	}
-	if log != nil {
-		p.add(section{Title: "What was read", Listing: strings.Join(append([]string{log.Summary()}, log.Warnings...), "\n")})
 	}
 	return p.html()
 }
@@ -66,7 +72,8 @@ func sources(log *logs.Log) string {
 	}
 	slices.Sort(paths)
 	if paths = slices.Compact(paths); len(paths) == 1 {
-		return baseName(paths[0])
+		last := log.Origins[len(log.Origins)-1].Row
+		return fmt.Sprintf("rows %d to %d of %s", log.Origins[0].Row[0], last[len(last)-1], baseName(paths[0]))
 	}
 	return counted(len(paths), "log")
 }
@@ -75,6 +82,7 @@ func sources(log *logs.Log) string {
 type trial struct {
 	model   *ensemble.Model
 	data    *series.Data
+	log     *logs.Log // nil if the data is the model's own sample
 	scores  *assess.Report
 	workers *pool.Pool
 
@@ -174,23 +182,31 @@ func (t *trial) figures() (figures []figure) {
 
 func (t *trial) shortRuns() section {
 	const runs = 10
-	return section{
-		Title: "Measured against predicted",
-		Text: fmt.Sprintf("The start of the longest episode. Each forecast begins at a measured row and looks %d steps ahead, knowing the inputs alone.", assess.Horizon) +
-			omitted(t.data.States),
-		Charts: t.bands(runs, assess.Horizon), Tall: t.data.States == 1,
-	}
+	text := fmt.Sprintf("The start of the longest episode. Each forecast begins at a measured row and looks %d steps ahead, knowing the inputs alone.", assess.Horizon)
+	return t.bands("Measured against predicted", text+omitted(t.data.States), runs, assess.Horizon)
 }
 
 func (t *trial) freeRun() section {
-	return section{
-		Title: "Free run", Text: fmt.Sprintf("One forecast of up to %s steps of that episode, which never sees a measured state again.", thousands(mostRows)),
-		Charts: t.bands(1, mostRows), Tall: t.data.States == 1,
+	text := fmt.Sprintf("One forecast of up to %s steps of that episode, which never sees a measured state again.", thousands(mostRows))
+	return t.bands("Free run", text, 1, mostRows)
+}
+
+// logClock times steps first to last of an episode from the start of its log, and says which rows they are.
+func (t *trial) logClock(episode, first, last int) (c clock, rows string) {
+	if t.log == nil {
+		return newClock("time", t.model.Problem().Step, last), ""
 	}
+	origin := t.log.Origins[episode]
+	rowsPerStep := max(float64(origin.Row[last]-origin.Row[0])/float64(max(last, 1)), 1)
+	before := int(math.Round(float64(origin.Row[0]) / rowsPerStep))
+	c = newClock("time into the log", t.model.Problem().Step, before+last)
+	c.start = before
+	return c, fmt.Sprintf(" These are rows %d to %d of %s.", origin.Row[first], origin.Row[last], baseName(origin.Path))
 }
 
 // bands draws so many forecasts of so many steps, end to end.
-func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
+func (t *trial) bands(title, text string, runs, steps int) section {
+	var charts []chart.Chart
 	d, e, first := t.data, t.longest, t.firstRow(t.longest)
 	last := min(first+runs*steps, d.Steps(e))
 	var rows []ensemble.Row
@@ -198,7 +214,7 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 		rows = append(rows, ensemble.Row{Episode: e, T: row})
 	}
 	forecasts := t.model.Forecast(t.workers, d, rows, steps)
-	clock := newClock("time", t.model.Problem().Step, last)
+	clock, where := t.logClock(e, first, last)
 	for s, state := range shown(t.model.Problem().States) {
 		measured := unwrapped(t.model, d, e, s)
 		c := chart.Chart{X: clock.Axis, Y: chart.Axis{Label: withUnit(state.Name, state.Unit)}}
@@ -225,7 +241,7 @@ func (t *trial) bands(runs, steps int) (charts []chart.Chart) {
 		}
 		charts = append(charts, c)
 	}
-	return charts
+	return section{Title: title, Text: text + where, Charts: charts, Tall: d.States == 1}.linked(clock.perStep)
 }
 
 // readings draws a state's values in rows first to last: as a line or, where some
@@ -268,7 +284,7 @@ func (t *trial) errors() section {
 		c.Add(scoreCurve("model", "blue bold", s.RMSE, 1))
 		out.Charts = append(out.Charts, c)
 	}
-	return out
+	return out.linked(1)
 }
 
 func (t *trial) calibration() section {
@@ -323,5 +339,5 @@ func (t *trial) uncertainty() section {
 		c.Add(byHorizon("aleatoric", "blue bold", assess.Horizon, deviation(func(f *ensemble.Forecast) []float64 { return f.Aleatoric })))
 		out.Charts = append(out.Charts, c)
 	}
-	return out
+	return out.linked(1)
 }

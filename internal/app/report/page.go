@@ -23,6 +23,8 @@ var (
 	//go:embed page.css
 	style string
 	//go:embed scrubber.js
+	scrubber string
+	//go:embed report.js
 	script string
 )
 
@@ -70,10 +72,27 @@ type section struct {
 	Title, Text string
 	Scenes      []scene
 	Charts      []chart.Chart
+	Group       *chart.Group // if the charts share a cursor and a zoom
 	Tall        bool
+	Class       string // of CSS
+	Events      []event
 	Table       [][]string // the first row is the heading
 	Prose       bool       // the table holds sentences, not numbers
 	Listing     string
+}
+
+// table makes a table of one column.
+func table(lines []string) (rows [][]string) {
+	for _, line := range lines {
+		rows = append(rows, []string{line})
+	}
+	return rows
+}
+
+// linked gives a section's charts one cursor, which moves by a step of their x axis.
+func (s section) linked(step float64) section {
+	s.Group = &chart.Group{Step: step}
+	return s
 }
 
 // add appends the sections that have something to show.
@@ -85,23 +104,30 @@ func (p *page) add(sections ...section) {
 				drawn = append(drawn, c)
 			}
 		}
-		if s.Charts = drawn; drawn != nil || s.Scenes != nil || len(s.Table) > 1 || s.Listing != "" {
+		if s.Charts = drawn; drawn != nil || s.Scenes != nil || s.Events != nil || len(s.Table) > 1 || s.Listing != "" {
+			if s.Group != nil {
+				s.Group.Charts = drawn
+			}
 			p.Sections = append(p.Sections, s)
 		}
 	}
 }
 
-func (p *page) html() ([]byte, error) {
+func (p *page) html() ([]byte, error) { return render("report", p, scrubber+script, "") }
+
+// render fills one of the templates. The page may run its own style and script,
+// and do nothing else unless a further directive allows it.
+func render(name string, data any, script, directive string) ([]byte, error) {
 	// A browser drops carriage returns before it checks a hash.
-	css, js := strings.ReplaceAll(chart.CSS+style, "\r", ""), strings.ReplaceAll(script, "\r", "")
-	t, err := template.New("page").Parse(layout)
+	css, js := strings.ReplaceAll(chart.PageCSS()+style, "\r", ""), strings.ReplaceAll(chart.Script()+script, "\r", "")
+	t, err := template.New("").Parse(layout)
 	if err != nil {
 		return nil, err
 	}
 	var b bytes.Buffer
-	err = t.Execute(&b, map[string]any{
-		"Page": p, "Style": template.CSS(css), "Script": template.JS(js),
-		"Policy": fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s", hash(css), hash(js)),
+	err = t.ExecuteTemplate(&b, name, map[string]any{
+		"Page": data, "Style": template.CSS(css), "Script": template.JS(js),
+		"Policy": fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s; %s", hash(css), hash(js), directive),
 	})
 	return b.Bytes(), err
 }
@@ -168,13 +194,14 @@ func omitted(counts ...int) string {
 type clock struct {
 	chart.Axis
 	perStep float64
+	start   int // steps before step 0
 }
 
 func newClock(name string, period float64, steps int) clock {
 	unit, seconds := "s", 1.0
 	switch span := period * float64(steps); {
 	case period == 0:
-		return clock{chart.Axis{Label: withUnit(name, "steps"), Whole: true}, 1}
+		return clock{Axis: chart.Axis{Label: withUnit(name, "steps"), Whole: true}, perStep: 1}
 	case span > 5*86400:
 		unit, seconds = "days", 86400
 	case span > 5*3600:
@@ -182,10 +209,10 @@ func newClock(name string, period float64, steps int) clock {
 	case span > 20*60:
 		unit, seconds = "min", 60
 	}
-	return clock{chart.Axis{Label: withUnit(name, unit)}, period / seconds}
+	return clock{Axis: chart.Axis{Label: withUnit(name, unit)}, perStep: period / seconds}
 }
 
-func (c clock) at(step int) float64 { return float64(step) * c.perStep }
+func (c clock) at(step int) float64 { return float64(c.start+step) * c.perStep }
 
 // curve samples a function at steps from:to.
 func (c clock) curve(from, to int, value func(step int) float64) *chart.Trace {

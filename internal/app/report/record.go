@@ -2,15 +2,16 @@ package report
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wary/wary"
-	"github.com/wary/wary/internal/base/chart"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
@@ -26,31 +27,31 @@ const (
 type record struct {
 	rundir.Info
 	problem  *problem.Problem
-	limits   []plan.Limit
+	dir      string
 	model    *ensemble.Model // nil before the first fit
 	episodes []wary.Episode
 	warnings []string
 	served   bool // by wary serve, whose plant is whatever calls it
 
-	steps, planned, fallbacks, novel int
-	breaches                         []breach // [state]
-	times                            []float64
-	rewards                          map[wary.Source]*mean
+	rows, steps, novel int
+	acted              map[wary.Source]int // rows, by what chose the action
+	advice             bool                // at some row, what wary answered is not what was applied
+	times              []float64
+	rewards            map[wary.Source]*mean
 
-	whole                   traces
-	reward, novelty, planMS chart.Trace
-	first, latest           stretch
+	faults  []faultLine
+	reasons map[int]string // of the fallback, by the row at which it began
+	sittings
+	chronicle
+	places places
+	events []event
+
+	first, latest stretch
 
 	pending  []outcome // plans whose horizon has not yet passed
 	outcomes []outcome // a uniform sample of the others
 	settled  int
 	rng      *rand.Rand
-}
-
-// A breach sums up the rows at which a state was past a limit.
-type breach struct {
-	rows, last int // last is a step of the run
-	worst      float64
 }
 
 // An outcome sets a plan's J against the rewards that followed.
@@ -77,6 +78,7 @@ func (m *mean) value() float64 { return m.sum / float64(m.n) }
 type stretch struct {
 	episode    int
 	skipped    int // rows before those that are kept
+	last       int // its last row of the run
 	end        int // steps of the run at the last row
 	terminated bool
 	width      int
@@ -118,11 +120,10 @@ func (s *stretch) row(p *problem.Problem, t int) *rundir.Row {
 }
 
 func readRecord(dir string) (r *record, err error) {
-	r = &record{rng: rand.New(rand.NewPCG(0, 0)), rewards: map[wary.Source]*mean{wary.Base: {}, wary.Planner: {}, wary.Fallback: {}}}
+	r = &record{dir: dir, acted: map[wary.Source]int{}, reasons: map[int]string{}, rng: rand.New(rand.NewPCG(0, 0)), rewards: map[wary.Source]*mean{wary.Base: {}, wary.Planner: {}, wary.Fallback: {}}}
 	if r.Info, r.problem, err = rundir.Inspect(dir); err != nil {
 		return nil, err
 	}
-	r.warnings = rundir.Warnings(dir)
 	objective, err := plan.NewObjective(r.problem, nil)
 	if err != nil {
 		return nil, err
@@ -137,24 +138,78 @@ func readRecord(dir string) (r *record, err error) {
 		r.problem.Planner.Horizon = plan.HorizonFor(r.problem, objective, plan.Learned(r.model)).Steps
 	}
 	r.problem.Planner.Horizon = plan.UsualHorizon(r.problem)
-	r.limits, r.breaches, r.whole = objective.Limits, make([]breach, len(r.problem.States)), newTraces(r.problem)
+	if err := r.readEvents(); err != nil {
+		return nil, err
+	}
+	r.warnings = slices.DeleteFunc(rundir.Warnings(dir), r.repeats)
 
 	var current stretch
-	for row, err := range rundir.Rows(dir, r.problem) {
-		if err != nil {
-			return nil, err
-		}
-		if row.Episode != current.episode {
+	err = readSamples(dir, r.faults, func(s *sample) bool {
+		if s.Episode != current.episode {
 			r.keep(&current)
-			current, r.pending = stretch{episode: row.Episode, values: current.values[:0]}, r.pending[:0]
+			current, r.pending = stretch{episode: s.Episode, values: current.values[:0]}, r.pending[:0]
 		}
-		current.add(row, len(r.problem.Actions))
-		r.add(row)
-		current.end = r.steps
-	}
+		current.add(s.Row, len(r.problem.Actions))
+		r.add(s)
+		current.last, current.end = s.number, r.steps
+		return true
+	})
 	r.keep(&current)
 	slices.Sort(r.times)
-	return r, nil
+	r.events = r.places.locate(r.list())
+	return r, err
+}
+
+func (r *record) readEvents() (err error) {
+	if r.faults, err = rundir.Faults[faultLine](r.dir); err != nil {
+		return err
+	}
+	for _, f := range r.faults {
+		r.tellFault(f)
+	}
+	for e, err := range rundir.Events(r.dir) {
+		if err != nil {
+			return err
+		}
+		if e.Kind == rundir.FallbackEvent {
+			r.reasons[e.Row] = e.Message
+		}
+		if r.follow(e) {
+			r.tell("kill", event{Row: e.Row, Tone: poor, Text: "wary was killed, or its machine stopped."})
+		}
+		r.tellChange(e)
+	}
+	return nil
+}
+
+// repeats reports whether a line of warnings.log only repeats a fault or the failure.
+func (r *record) repeats(warning string) bool {
+	ofFault := strings.HasPrefix(warning, "fault at step ") || strings.HasPrefix(warning, "the fault in ")
+	return ofFault && len(r.faults) > 0 || r.ending.Kind != rundir.StopEvent && strings.HasSuffix(strings.Join(strings.Fields(r.ending.Message), " "), warning)
+}
+
+// sittings sums up how wary came to stop, each time that it ran on the folder.
+type sittings struct {
+	running         bool
+	kills, failures int
+	ending          rundir.Event // of the last that ended
+	failure         string       // the last
+}
+
+// follow takes in an event, and reports whether it shows that wary was killed.
+func (s *sittings) follow(e rundir.Event) (killed bool) {
+	switch e.Kind {
+	case rundir.StartEvent:
+		if killed, s.running = s.running, true; killed {
+			s.kills++
+		}
+	case rundir.FailureEvent:
+		s.failures, s.failure = s.failures+1, e.Message
+		fallthrough
+	case rundir.StopEvent, rundir.InterruptEvent:
+		s.running, s.ending = false, e
+	}
+	return killed
 }
 
 // reality is the word for what happened in the run, as against what was predicted.
@@ -192,29 +247,23 @@ func (r *record) keep(s *stretch) {
 	}
 }
 
-func (r *record) add(row *rundir.Row) {
-	x := float64(r.steps)
-	r.whole.add(x, row)
-	for _, limit := range r.limits {
-		if b, excess := &r.breaches[limit.State], limit.Excess(row.State, row.Setpoint); excess > 0 {
-			*b = breach{b.rows + 1, r.steps, max(b.worst, excess)}
-		}
+func (r *record) add(s *sample) {
+	row := s.Row
+	r.rows, s.reason = s.number, r.reasons[s.number]
+	r.places.add(s)
+	if place := &r.places[len(r.places)-1]; place.Name == "" && row.Policy != "" {
+		place.Name = r.episodeAt(r.steps + 1)
 	}
+	if r.chronicle.add(s); row.Action != nil || row.Advised != nil {
+		r.acted[s.acting()]++
+	}
+	r.advice = r.advice || row.Advised != nil && !slices.Equal(row.Advised, s.action())
 	if row.Action == nil {
 		return
 	}
 	r.served = row.Policy == ""
-	r.reward.Add(x, row.Reward)
-	r.novelty.Add(x, row.Novelty)
-	r.planMS.Add(x, row.PlanMS)
 	if m := r.rewards[wary.Source(row.Source)]; m != nil {
 		m.add(row.Reward)
-	}
-	switch wary.Source(row.Source) {
-	case wary.Planner:
-		r.planned++
-	case wary.Fallback:
-		r.fallbacks++
 	}
 	if row.Novelty > 1 {
 		r.novel++
@@ -224,6 +273,15 @@ func (r *record) add(row *rundir.Row) {
 	}
 	r.settle(row)
 	r.steps++
+}
+
+// episodeAt names the episode of Run that holds a step, which counts from 1.
+func (r *record) episodeAt(step int) string {
+	i, _ := slices.BinarySearchFunc(r.episodes, step, func(e wary.Episode, step int) int { return e.TotalSteps - step })
+	if i == len(r.episodes) || step <= r.episodes[i].TotalSteps-r.episodes[i].Steps {
+		return "unfinished episode"
+	}
+	return fmt.Sprintf("%s episode %d", r.episodes[i].Policy, r.episodes[i].Number)
 }
 
 // settle credits a reward to the plans that looked ahead to it. A plan whose

@@ -9,25 +9,33 @@ import (
 	"github.com/wary/wary/internal/model/ensemble"
 )
 
-// stepResponses draws what a step in each action adds to each state, over the table of effects.
+// gains is the table of effects, with what the data left open.
+func (t *trial) gains() section {
+	const most = 120
+	effects := t.model.Effects()
+	out := section{
+		Title: "What each action does", Table: assess.EffectsTable(effects, most),
+		Text: "The change in each state for each unit of a step in one action. Check its sign, size and delay against what you know of the plant. " +
+			"Members can agree and all be wrong, so the 90% intervals, in brackets, also count what the data leaves open. " + t.scores.Finding,
+	}
+	if len(effects) > most {
+		out.Text += fmt.Sprintf(" The table has %d of the %s effects.", most, thousands(len(effects)))
+	}
+	return out
+}
+
+// stepResponses draws what a step in each action adds to each state.
 func (t *trial) stepResponses() section {
-	const mostCharts, mostEffects = 36, 120
+	const mostCharts = 36
 	p, effects, sample := t.model.Problem(), t.model.Effects(), t.model.Typical()
 	out := section{
-		Title: "Response to a step in each action", Table: assess.EffectsTable(effects, mostEffects),
-		Text: "The change in each state for each unit of a step in one action, with the other inputs held, at typical rows of the training data. " +
-			"Check its sign, size and delay against what you know of the plant.",
-	}
-	if effects != nil {
-		out.Text += " Members can agree and all be wrong, so the 90% intervals, in brackets below, also count what the data leaves open."
+		Title: "Response to a step in each action",
+		Text:  "The change in each state for each unit of the step, with the other inputs held, at typical rows of the training data.",
 	}
 	actions := shown(p.Actions)
 	states := p.States[:min(len(p.States), mostCharts/max(len(actions), 1))]
 	if len(actions) < len(p.Actions) || len(states) < len(p.States) {
 		out.Text += fmt.Sprintf(" Only the first %s and %s are drawn.", counted(len(actions), "action"), counted(len(states), "state"))
-	}
-	if len(effects) > mostEffects {
-		out.Text += fmt.Sprintf(" The table has %d of the %s effects.", mostEffects, thousands(len(effects)))
 	}
 	steps := stepsToDraw(effects)
 	clock := newClock("time after the step", p.Step, steps)

@@ -10,6 +10,7 @@ import (
 	"github.com/wary/wary"
 	"github.com/wary/wary/internal/base/chart"
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/rundir"
 )
 
 // Run returns the page for the run in a folder, which may still be running.
@@ -18,9 +19,13 @@ func Run(dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	whole, latest, err := r.timeline()
+	if err != nil {
+		return nil, err
+	}
 	p := page{Kind: "run", Title: baseName(dir), About: r.about(), Verdict: r.verdict(), Figures: r.figures()}
-	p.add(r.animation(), r.learning(), r.lastEpisode(), r.futures(), fittedParameters(r.model), r.promises(), r.decisions(), r.wholeRun(), r.episodeTable(),
-		section{Title: "Settings", Text: "The problem file, with every setting in force.", Listing: r.problem.Outline()})
+	p.add(r.animation(), r.learning(), r.eventTable(), whole, latest, r.futures(), r.promises(), r.episodeTable(), r.warningTable(),
+		section{Title: "Settings", Text: "The problem file, with every setting in force at the last row.", Listing: r.problem.Outline()})
 	return p.html()
 }
 
@@ -108,14 +113,12 @@ func (r *record) animation() section {
 
 func (r *record) learning() section {
 	if len(r.episodes) == 0 || r.Rehearsal {
-		c := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "reward"}}
-		c.Add(r.reward.Series("", chart.Line, "blue thin"))
-		return section{Title: "Reward", Text: "What each step earned.", Charts: []chart.Chart{c}, Tall: true}
+		return section{}
 	}
 	var base, planner, short chart.Trace
 	for _, e := range r.episodes {
 		trace := &planner
-		if !r.complete(e) {
+		if !complete(r.problem, e, r.episodes[0]) {
 			trace = &short
 		} else if e.Policy == wary.Base {
 			trace = &base
@@ -127,27 +130,11 @@ func (r *record) learning() section {
 	if len(r.episodes) > 60 {
 		weight = " thin"
 	}
-	c.Add(base.Series("base policy", chart.Dots, "grey"+weight))
+	c.Add(base.Series(BaseName(r.problem), chart.Dots, "grey"+weight))
 	c.Add(short.Series("cut short by a budget of steps", chart.Dots, "sky"+weight))
 	c.Add(planner.Series("", chart.Line, "blue"+weight))
 	c.Add(planner.Series("planner", chart.Dots, "blue"+weight))
-	return section{Title: "Learning curve", Text: "What each episode really earned, against all the steps taken by its end.", Charts: []chart.Chart{c}, Tall: true}
-}
-
-func (r *record) lastEpisode() section {
-	p, s := r.problem, &r.latest
-	if s.len() == 0 {
-		return section{}
-	}
-	traces, clock := newTraces(p), newClock("time", p.Step, s.skipped+s.len())
-	for t := range s.len() {
-		traces.add(clock.at(s.skipped+t), s.row(p, t))
-	}
-	return section{
-		Title:  "The latest episode",
-		Text:   "States, limits, setpoints and actions in " + r.name(s) + "." + omitted(len(p.States), len(p.Actions), len(p.Disturbances), len(p.Setpoints)),
-		Charts: traces.charts(clock.Axis, ""),
-	}
+	return section{Title: "Learning curve", Text: "What each episode really earned, against all the steps taken by its end.", Charts: []chart.Chart{c}, Tall: true}.linked(1)
 }
 
 func (r *record) futures() section {
@@ -177,7 +164,7 @@ func (r *record) futures() section {
 		c.Series[0].Name = r.reality()
 	}
 	text += " Time counts from the first dot."
-	return section{Title: "What the members imagine", Text: text + omitted(len(p.States)), Charts: charts, Tall: len(charts) == 1}
+	return section{Title: "What the members imagine", Text: text + omitted(len(p.States)), Charts: charts, Tall: len(charts) == 1}.linked(futuresClock(r.model, d, from, steps).perStep)
 }
 
 func (r *record) promises() section {
@@ -211,44 +198,23 @@ func (r *record) promises() section {
 	return section{Title: "Predicted against " + r.reality() + " return", Text: text, Charts: []chart.Chart{scatter, gaps}, Tall: true}
 }
 
-func (r *record) decisions() section {
-	if len(r.times) == 0 {
-		return section{}
-	}
-	settings := r.problem.Planner
-	s := section{Title: "Decisions", Text: fmt.Sprintf("The median decision took %s ms, 99%% took at most %s ms, and the slowest %s ms.",
-		number(r.decisionTime(0.5)), number(r.decisionTime(0.99)), number(r.decisionTime(1)))}
-	if !r.TrueModel {
-		s.Text += fmt.Sprintf(" Novelty was past 1, the edge of the training data, at %s of them.", percent(float64(r.novel)/float64(len(r.times))))
-		novelty := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "novelty", Include: []float64{0}}}
-		novelty.Add(r.novelty.Series("", chart.Line, "purple thin"))
-		novelty.Add(level("edge of the data", "grey", 1))
-		if settings.MaxNovelty > 0 {
-			novelty.Add(level("max_novelty", "red", settings.MaxNovelty))
-		}
-		s.Charts = append(s.Charts, novelty)
-	}
-	times := chart.Chart{X: r.stepAxis(), Y: chart.Axis{Label: "time per decision (ms)", Log: true}}
-	times.Add(r.planMS.Series("", chart.Line, "blue thin"))
-	if settings.Deadline > 0 {
-		times.Add(level("deadline", "red", 1000*settings.Deadline))
-	}
-	s.Charts = append(s.Charts, times)
-	return s
-}
-
 func (r *record) decisionTime(quantile float64) float64 {
 	return r.times[int(math.Ceil(quantile*float64(len(r.times))))-1]
 }
 
-func (r *record) wholeRun() section {
-	if r.steps < max(r.latest.len(), 1) {
+func (r *record) warningTable() section {
+	s := section{Title: "Warnings", Table: [][]string{{"as the terminal gave them"}}, Prose: true}
+	const most = 200
+	if len(r.warnings) > most {
+		s.Text = fmt.Sprintf("The first %d. The rest are in %s.", most, rundir.WarningsFile)
+	}
+	for _, text := range r.warnings[:min(len(r.warnings), most)] {
+		s.Table = append(s.Table, []string{sentence(text)})
+	}
+	if len(r.warnings) <= mostWarnings { // the verdict has them all
 		return section{}
 	}
-	return section{
-		Title: "The whole run", Text: "Every episode, end to end. Where steps outnumber pixels, the highest and lowest are kept.",
-		Charts: r.whole.charts(r.stepAxis(), "thin"),
-	}
+	return s
 }
 
 func (r *record) episodeTable() section {

@@ -36,13 +36,13 @@ func folder(t testing.TB, task, rows string, episodes []wary.Episode, set ...str
 }
 
 // heaterRows has an episode that a time limit ends, one that terminates, and one just begun.
-const heaterRows = `1,0,,,20,1,40,5,1,0,planner,planner,10,0.5,1
-1,1,,,63,1,40,5,2,0,planner,planner,20,1.5,2
-1,2,,,61,1,40,5,4,0,planner,planner,30,0.5,3
-1,3,,,20,1,40,,,,,,,,
-2,0,,,20,1,40,5,8,0,fallback,planner,,,
-2,1,,,20,1,40,5,16,1,planner,planner,40,0.5,4
-2,2,,,20,1,40,,,,,,,,
+const heaterRows = `1,0,,,20,1,40,5,1,0,planner,planner,10,0.5,1,1,auto,planner,5
+1,1,,,63,1,40,5,2,0,planner,planner,20,1.5,2,1,auto,planner,5
+1,2,,,61,1,40,5,4,0,planner,planner,30,0.5,3,1,auto,planner,5
+1,3,,,20,1,40,,,,,,,,,,,,
+2,0,,,20,1,40,5,8,0,fallback,planner,,,,1,auto,fallback,5
+2,1,,,20,1,40,5,16,1,planner,planner,40,0.5,4,1,auto,planner,5
+2,2,,,20,1,40,,,,,,,,,,,,
 3,0,,,20,1,40,`
 
 func TestRecord(t *testing.T) {
@@ -54,16 +54,17 @@ func TestRecord(t *testing.T) {
 		t.Errorf("%d steps, %d novel, episodes %d and %d, median %v ms", r.steps, r.novel, r.first.episode, r.latest.episode, r.decisionTime(0.5))
 	}
 	reasons := strings.Join(r.verdict().Reasons, " ")
-	for _, want := range []string{"T was past its limit at 2 steps, at worst by 3 degC, but not after step 2.", "The fallback acted at 1 step,"} {
+	for _, want := range []string{"T was past its limit at 2 steps, at worst by 3 degC", "The fallback acted at 1 step,"} {
 		if !strings.Contains(reasons, want) {
 			t.Errorf("%q lacks %q", reasons, want)
 		}
 	}
+	whole, _, _ := r.timeline()
 	var legend []string
-	for _, s := range r.lastEpisode().Charts[0].Legend() {
+	for _, s := range whole.Charts[0].Legend() {
 		legend = append(legend, s.Name)
 	}
-	if want := []string{"target", "limit"}; !reflect.DeepEqual(legend, want) {
+	if want := []string{"target", "limit", "measured", "past its limit"}; !reflect.DeepEqual(legend, want) {
 		t.Errorf("T is drawn with %q, want %q", legend, want)
 	}
 }
@@ -106,9 +107,9 @@ func longRun(t testing.TB, steps, episodeSteps int) string {
 	var episodes []wary.Episode
 	for i := range steps {
 		v, episode, step := math.Sin(float64(i)), 1+i/episodeSteps, i%episodeSteps
-		rows = fmt.Appendf(rows, "%d,%d,,,%v,%[3]v,%[3]v,%[3]v,%[3]v,%[3]v,0,planner,planner,%v,%[4]v,%[4]v\n", episode, step, v, float32(2+v))
+		rows = fmt.Appendf(rows, "%d,%d,,,%v,%[3]v,%[3]v,%[3]v,%[3]v,%[3]v,0,planner,planner,%v,%[4]v,%[4]v,1,auto,planner,%[3]v\n", episode, step, v, float32(2+v))
 		if step == episodeSteps-1 {
-			rows = fmt.Appendf(rows, "%d,%d,,,0,0,0,0,,,,,,,,\n", episode, step+1)
+			rows = fmt.Appendf(rows, "%d,%d,,,0,0,0,0,,,,,,,,,,,,\n", episode, step+1)
 			episodes = append(episodes, wary.Episode{Policy: wary.Planner, Number: episode, Steps: episodeSteps, TotalSteps: i + 1, Return: v})
 		}
 	}

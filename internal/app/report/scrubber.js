@@ -1,5 +1,3 @@
-"use strict";
-
 // A frame is [x, theta, return so far]. The pole is 1 long, and 0 is upright.
 const scenes = [...document.querySelectorAll(".scene")].map((figure) => ({
   figure,
@@ -49,4 +47,5 @@ if (scenes.length > 0) {
   });
   scrubber.max = last;
   show(last);
+  addEventListener("pageshow", () => show(scrubber.valueAsNumber)); // Back may restore the slider
 }

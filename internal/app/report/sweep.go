@@ -46,7 +46,7 @@ func sweepPage(title string, r *sweep.Results) *page {
 		p.Verdict.doubt("%s failed. The statistics leave failed runs out.", counted(failed, "run"))
 	}
 	if warned != nil {
-		p.Verdict.doubt("%s gave warnings. The first said: %s.", counted(len(warned), "run"), strings.Join(rundir.Warnings(warned[0]), "; "))
+		p.Verdict.doubt("%s gave warnings. The first said: %s.", counted(len(warned), "run"), strings.Join(shown(rundir.Warnings(warned[0])), "; "))
 	}
 	if missing > 0 {
 		p.Verdict.doubt("The sweep is not over: it has %s to go.", counted(missing, "run"))
@@ -78,14 +78,16 @@ func rank(ranked []sweep.Cell, first sweep.Cell) verdict {
 	const enough = 5 // with fewer seeds, a bootstrap interval is far too narrow
 	v := verdict{Tone: mixed}
 	switch {
+	case best.Mean.Value == next.Mean.Value:
+		v.Headline = best.Label + " and " + next.Label + " tie."
 	case min(best.Mean.N, next.Mean.N) < enough:
 		v.Headline = best.Label + " leads, on too few seeds to be sure."
 	case apart:
 		v.Tone, v.Headline = good, best.Label+" does best."
 	default:
-		v.Headline = best.Label + " leads, but these seeds cannot tell it from the next."
+		v.Headline = "These seeds cannot tell " + best.Label + " from " + next.Label + "."
 	}
-	v.say("It scores %s. Next is %s, with %s.", interval(best.Mean), next.Label, interval(next.Mean))
+	v.say("%s scores %s, and %s scores %s.", best.Label, interval(best.Mean), next.Label, interval(next.Mean))
 	return v
 }
 
@@ -118,7 +120,7 @@ func curves(ranked []sweep.Cell) section {
 		c.Add(line)
 	}
 	s.Charts = []chart.Chart{c}
-	return s
+	return s.linked(1)
 }
 
 func comparison(r *sweep.Results) section {
@@ -133,11 +135,11 @@ func comparison(r *sweep.Results) section {
 }
 
 func failures(r *sweep.Results) section {
-	const most, longest = 100, 500
+	const most = 100
 	s := section{Title: "Failed runs", Table: [][]string{{"setting", "seed", "cause"}}, Prose: true}
 	for _, c := range r.Cells {
 		for _, f := range c.Failures {
-			s.Table = append(s.Table, []string{c.Label, fmt.Sprint(f.Seed), fmt.Sprintf("%.*s", longest, f.Cause)})
+			s.Table = append(s.Table, []string{c.Label, fmt.Sprint(f.Seed), sentence(f.Cause)})
 		}
 	}
 	if len(s.Table) > 1+most {

@@ -12,7 +12,7 @@ func TestSweepVerdict(t *testing.T) {
 	for want, gains := range map[string][]float64{
 		"b does best.": {1, 2, 1, 2, 1, 2}, // the means' intervals overlap, but every pair agrees
 		"a does best.": {-1, -2, -1, -2, -1, -2},
-		"b leads, but these seeds cannot tell it from the next.": {9, -8, 9, -8, 9, -8},
+		"These seeds cannot tell b from a.": {9, -8, 9, -8, 9, -8},
 		"b leads, on too few seeds to be sure.":                  {50, 50},
 	} {
 		var second []float64

@@ -33,18 +33,24 @@ func Token(file string) (string, error) {
 	return token, nil
 }
 
-// Listen binds HOST:PORT. Without a token, only loopback will do.
+// Listen binds the control routes' HOST:PORT.
 func Listen(address, token string) (net.Listener, error) {
+	return ListenAs("--listen", "drive the plant", address, token)
+}
+
+// ListenAs binds the HOST:PORT of a flag. Without a token, only loopback will do;
+// risk says what other machines could do otherwise.
+func ListenAs(flag, risk, address, token string) (net.Listener, error) {
 	at, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, bad.Input("--listen %s: %w; write HOST:PORT, as in 127.0.0.1:8080", address, err)
+		return nil, bad.Input("%s %s: %w; write HOST:PORT, as in 127.0.0.1:8080", flag, address, err)
 	}
 	if token == "" && !at.IP.IsLoopback() {
-		return nil, bad.Input("--listen %s would let other machines drive the plant; give a token in WARY_TOKEN or --token-file, or listen on 127.0.0.1", address)
+		return nil, bad.Input("%s %s would let other machines %s; give a token in WARY_TOKEN or --token-file, or listen on 127.0.0.1", flag, address, risk)
 	}
 	l, err := net.ListenTCP("tcp", at)
 	if err != nil {
-		return nil, bad.Input("%w; choose another --listen, or port 0 for any free one", err)
+		return nil, bad.Input("%w; choose another %s, or port 0 for any free one", err, flag)
 	}
 	return l, nil
 }
@@ -57,7 +63,7 @@ func (s *Server) guard(next http.HandlerFunc) http.HandlerFunc {
 		switch {
 		case fromPage(r):
 			s.refuse(w, r, http.StatusForbidden, "requests from web pages are refused; send no Origin or Sec-Fetch-Site header")
-		case s.token == "" && !direct(r.Host):
+		case s.token == "" && !Direct(r.Host):
 			s.refuse(w, r, http.StatusForbidden, "the Host header must be localhost or an IP address; to use another name, give the server a token")
 		case !s.authorised(r) && r.URL.Path != "/healthz":
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -75,20 +81,24 @@ func fromPage(r *http.Request) bool {
 	return r.Header["Origin"] != nil || site != "" && site != "none"
 }
 
-// direct reports whether a Host header names the server without DNS, by which a
+// Direct reports whether a Host header names the server without DNS, by which a
 // page could point its own name at loopback and pass for the same origin.
-func direct(hostPort string) bool {
+func Direct(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	_, err := netip.ParseAddr(host)
 	return err == nil || host == "" || strings.EqualFold(host, "localhost")
 }
 
-// authorised compares hashes, so that its time tells nothing of the token's length.
 func (s *Server) authorised(r *http.Request) bool {
 	if s.token == "" {
 		return true
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+	return SameToken(token, s.token) && strings.EqualFold(scheme, "Bearer")
+}
+
+// SameToken compares hashes, so that its time tells nothing of the token's length.
+func SameToken(given, token string) bool {
+	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }

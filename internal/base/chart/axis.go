@@ -36,9 +36,10 @@ func (s scale) transform(v float64) float64 {
 // place maps the axis to 0..1.
 func (s scale) place(v float64) float64 { return (s.transform(v) - s.low) / (s.high - s.low) }
 
+const huge = 1e300 // past it a span could overflow
+
 // scale leaves a margin, as a share of the data's span, at each end.
 func (a Axis) scale(data [][]float64, margin float64) scale {
-	const huge = 1e300 // past it a span could overflow
 	s := scale{low: math.Inf(1), high: math.Inf(-1), log: a.Log}
 	for _, values := range append(data, a.Include) {
 		for _, v := range values {

@@ -100,7 +100,7 @@ func TestTraceKeepsSpikes(t *testing.T) {
 	if high < 0 || low < 0 || s.X[high] != 123_457 || s.X[low] != 999_999 {
 		t.Error("a spike was lost or moved")
 	}
-	if len(s.X) > 2*maxBuckets || !slices.IsSorted(s.X) || !slices.ContainsFunc(s.Y, math.IsNaN) {
-		t.Errorf("%d points; want at most %d, in order, with a gap", len(s.X), 2*maxBuckets)
+	if len(s.X) > 2*pixels || !slices.IsSorted(s.X) || !slices.ContainsFunc(s.Y, math.IsNaN) {
+		t.Errorf("%d points; want at most %d, in order, with a gap", len(s.X), 2*pixels)
 	}
 }

@@ -1,24 +1,28 @@
 package chart
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // A Trace collects a curve of any length in bounded space. It merges neighbours
 // into buckets and keeps each bucket's least and greatest point, so that no
 // spike is lost. The zero Trace is empty.
 type Trace struct {
-	buckets []bucket
+	Buckets int // the most, an even number; by default about one for each pixel
+
+	buckets []extremes
 	merges  int // a full bucket holds 1<<merges points
 	room    int // in the last bucket
 }
 
-// maxBuckets is about a bucket for each pixel.
-const maxBuckets = 640
+const pixels = 640 // across a chart
 
 type point struct{ x, y float64 }
 
-type bucket struct{ low, high point }
+type extremes struct{ low, high point }
 
-func (b *bucket) merge(o bucket) {
+func (b *extremes) merge(o extremes) {
 	if o.low.y < b.low.y || math.IsNaN(b.low.y) {
 		b.low = o.low
 	}
@@ -29,18 +33,18 @@ func (b *bucket) merge(o bucket) {
 
 // Add appends a point. A bucket with nothing but NaN stays a gap.
 func (t *Trace) Add(x, y float64) {
-	b := bucket{point{x, y}, point{x, y}}
+	b := extremes{point{x, y}, point{x, y}}
 	if t.room > 0 {
 		t.room--
 		t.buckets[len(t.buckets)-1].merge(b)
 		return
 	}
-	if len(t.buckets) == maxBuckets {
-		for i := range maxBuckets / 2 {
+	if most := cmp.Or(t.Buckets, pixels); len(t.buckets) == most {
+		for i := range most / 2 {
 			t.buckets[i] = t.buckets[2*i]
 			t.buckets[i].merge(t.buckets[2*i+1])
 		}
-		t.buckets, t.merges = t.buckets[:maxBuckets/2], t.merges+1
+		t.buckets, t.merges = t.buckets[:most/2], t.merges+1
 	}
 	t.buckets, t.room = append(t.buckets, b), 1<<t.merges-1
 }

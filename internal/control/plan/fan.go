@@ -21,6 +21,7 @@ type fan struct {
 	// [step][value]; the values are the states, the limits' excesses, and the reward.
 	scatter []scatter
 	values  int
+	members []float64 // [step][state][member], without noise
 }
 
 // A scatter sums up one value at one step. Each field is a mean over members.
@@ -45,6 +46,7 @@ func newFan(s *scorer) *fan {
 		values: len(s.objective.States) + s.objective.limits() + 1,
 	}
 	f.scatter = make([]scatter, s.space.horizon*f.values)
+	f.members = make([]float64, s.space.horizon*len(s.objective.States)*s.model.Members)
 	for i := range f.ids {
 		f.ids[i] = uint32(i)
 	}
@@ -69,6 +71,9 @@ func (f *fan) follow(u sequence, steps int) {
 			into := f.scatter[step*f.values:][:f.values]
 			for i := range o.States {
 				f.add(&into[i], t.vars[o.NextState()+i])
+				for block, member := range t.members {
+					f.members[(step*len(o.States)+i)*s.model.Members+member] = at(t.vars[o.NextState()+i], block*fanRows)
+				}
 			}
 			for i := range o.limits() {
 				f.add(&into[len(o.States)+i], t.limit(step, i))
@@ -112,6 +117,7 @@ func (f *fan) add(c *scatter, v formula.Vec) {
 type Paths struct {
 	Mean      []float64 // over the members
 	Low, High []float64 // the ends of the 90% band
+	Members   []float64 // [step][state][member]
 }
 
 // Paths predicts the states under the last plan, whose Input must not have
@@ -124,7 +130,7 @@ func (pl *Planner) Paths() *Paths {
 		s.fan = newFan(s)
 	}
 	s.fan.follow(pl.warm, s.space.horizon)
-	p.Mean, p.Low, p.High = p.Mean[:0], p.Low[:0], p.High[:0]
+	p.Mean, p.Low, p.High, p.Members = p.Mean[:0], p.Low[:0], p.High[:0], s.fan.members
 	for step := range s.space.horizon {
 		for i, state := range s.space.problem.States {
 			c := s.fan.state(step, i)

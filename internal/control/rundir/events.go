@@ -54,11 +54,8 @@ const (
 	BusEvent        EventKind = "bus" // its status changed
 )
 
-// AddEvent appends an event, with the present time.
-func (d *Dir) AddEvent(e Event) error {
-	e.Time = time.Now().UTC().Truncate(time.Millisecond)
-	return d.events.appendJSON(e)
-}
+// AddEvent appends an event.
+func (d *Dir) AddEvent(e Event) error { return d.events.appendJSON(e) }
 
 // SyncEvents returns once the events so far would survive a power cut. It may be
 // called while another goroutine records.

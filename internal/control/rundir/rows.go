@@ -27,6 +27,18 @@ type Row struct {
 	Acted
 }
 
+// Clone returns a copy that shares nothing with the row.
+func (r *Row) Clone() Row {
+	c := *r
+	for _, values := range []*[]float64{&c.State, &c.Readings, &c.Disturbance, &c.Setpoint, &c.Action, &c.Advised} {
+		*values = slices.Clone(*values)
+	}
+	if c.Age = slices.Clone(c.Age); c.Seq != nil {
+		c.Seq = new(*c.Seq)
+	}
+	return c
+}
+
 // Measured is the first part of a row.
 type Measured struct {
 	Episode, Step int // an unbroken run of rows, from 1; the step of the schedules

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -20,17 +19,18 @@ func Warn(dir, text string) error {
 	return errors.Join(err, f.Close())
 }
 
-// Warnings returns the first few distinct warnings of a run.
+// Warnings returns a run's distinct warnings, up to a few thousand.
 func Warnings(dir string) (lines []string) {
 	f, err := os.Open(filepath.Join(dir, WarningsFile))
 	if err != nil {
 		return nil
 	}
 	defer f.Close()
-	text, _ := io.ReadAll(io.LimitReader(f, 1<<16))
+	text, _ := io.ReadAll(io.LimitReader(f, 1<<19))
+	seen := map[string]bool{"": true}
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); len(lines) < 8 && !slices.Contains(lines, line) {
-			lines = append(lines, line)
+		if line = strings.TrimSpace(line); !seen[line] {
+			lines, seen[line] = append(lines, line), true
 		}
 	}
 	return lines

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	js "github.com/chromedp/cdproto/runtime"
@@ -39,14 +40,15 @@ var quick = []string{
 // request for anything but the page.
 type browser struct {
 	ctx    context.Context
+	origin string // of a live page, which may ask it for more
 	mu     sync.Mutex
 	faults []any
 }
 
-func newBrowser(t *testing.T) *browser {
+func newBrowser(t testing.TB) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -58,7 +60,8 @@ func newBrowser(t *testing.T) *browser {
 		defer b.mu.Unlock()
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
-			if e.Type != network.ResourceTypeDocument || !strings.HasPrefix(e.Request.URL, "file:") {
+			own := b.origin != "" && strings.HasPrefix(e.Request.URL, b.origin)
+			if !own && (e.Type != network.ResourceTypeDocument || !strings.HasPrefix(e.Request.URL, "file:")) {
 				b.faults = append(b.faults, "request for "+e.Request.URL)
 			}
 		case *log.EventEntryAdded:
@@ -75,7 +78,7 @@ func newBrowser(t *testing.T) *browser {
 	return b
 }
 
-func (b *browser) do(t *testing.T, steps ...chromedp.Action[chromedp.Void]) {
+func (b *browser) do(t testing.TB, steps ...chromedp.Action[chromedp.Void]) {
 	t.Helper()
 	if err := chromedp.Do(b.ctx, steps...); err != nil {
 		t.Fatal(err)
@@ -94,11 +97,20 @@ func (b *browser) takeFaults() (faults []any) {
 	return faults
 }
 
-func inPage[T any](t *testing.T, b *browser, script string) T {
+func inPage[T any](t testing.TB, b *browser, script string) T {
 	t.Helper()
 	v, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return v
+}
+
+func call[P, R any](t testing.TB, b *browser, command cdp.Command[P, R], params P) R {
+	t.Helper()
+	result, err := chromedp.Call(b.ctx, command, params)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
 }
