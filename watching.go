@@ -19,6 +19,11 @@ func (a *Agent) post(now *moment, d *decision, err error) {
 	if now.continues {
 		s.Applied, s.Earned = slices.Clone(now.previous), now.transition.reward
 	}
+	for i, advisory := range d.Advisory {
+		if advisory && s.Mode != string(Advise) {
+			s.Advisory = append(s.Advisory, a.problem.Actions[i].Name)
+		}
+	}
 	if err != nil {
 		s.Reason = err.Error()
 	}

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -117,28 +115,6 @@ func (f *reportFlags) modelPage(ctx context.Context, path string, paths []string
 	}
 	describe(log.Summary(), log.Warnings)
 	return report.Model(path, m, log, scores, workers)
-}
-
-// ownWarnings are those that a command gives beside its agent's. They must reach the report too.
-type ownWarnings struct {
-	log   *slog.Logger
-	texts []string
-}
-
-func (w *ownWarnings) warn(text string) {
-	w.log.Warn(text)
-	w.texts = append(w.texts, text)
-}
-
-// keep adds them to a run's folder, with the error that ends the command, if any.
-func (w *ownWarnings) keep(dir string, failure error) (err error) {
-	if failure != nil {
-		w.texts = append(w.texts, failure.Error())
-	}
-	for _, text := range w.texts {
-		err = errors.Join(err, rundir.Warn(dir, text))
-	}
-	return err
 }
 
 // writeRunReport writes the page of a run into its folder, and says where.

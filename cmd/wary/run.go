@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -53,13 +54,13 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	log, closePage, err := f.openPage(name, f.out, console.logger())
+	said := &transcript{Handler: console.logger().Handler()}
+	log, closePage, err := f.openPage(name, f.out, slog.New(said))
 	if err != nil {
 		return err
 	}
 	defer closePage()
-	said := &ownWarnings{log: log}
-	model, err := f.startModel(p, said.warn)
+	model, err := f.startModel(p, func(text string) { log.Warn(text) })
 	if err != nil {
 		return err
 	}

@@ -56,13 +56,13 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	log, closePage, err := f.openPage(name, f.out, slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	said := &transcript{Handler: slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})}
+	log, closePage, err := f.openPage(name, f.out, slog.New(said))
 	if err != nil {
 		return err
 	}
 	defer closePage()
-	said := &ownWarnings{log: log}
-	model, err := f.startModel(p, said.warn)
+	model, err := f.startModel(p, func(text string) { log.Warn(text) })
 	if err != nil {
 		return err
 	}

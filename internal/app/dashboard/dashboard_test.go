@@ -77,8 +77,10 @@ func TestViewFollowsAnAgentThatKeepsNoFolder(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	a.NoteBus("disconnected", "the PLC is away")
+	a.NoteBus("ok", "the PLC is back")
 	_, view := ask(t, "GET", d.URL+"view", plain)
-	for _, want := range []string{"T has been past its limit for 2 steps", "peaked: T = 47.75", "44.25"} {
+	for _, want := range []string{"T has been past its limit for 2 steps", "peaked: T = 47.75", "44.25", "the PLC is away"} {
 		if !strings.Contains(view, want) {
 			t.Errorf("the view lacks %q:\n%s", want, view)
 		}

@@ -27,8 +27,10 @@ type event struct {
 type chronicle struct {
 	kinds    map[string][]event
 	told     int
-	breaches []*breach // of each state and constraint that has been past its limit
-	fallback *event    // under way
+	breaches []*breach     // of each state and constraint that has been past its limit
+	fallback *event        // under way
+	outage   *rundir.Event // of the bus, while it lasts
+	outages  int
 }
 
 const firstEvents, latestEvents = 10, 30 // of a kind
@@ -214,6 +216,12 @@ func (c *chronicle) tellChange(e rundir.Event) {
 		t = poor
 	case rundir.InterruptEvent:
 		t = mixed
+	case rundir.BusEvent:
+		if c.outage = nil; e.Status != rundir.BusOK {
+			t, c.outage, c.outages = mixed, &e, c.outages+1
+		}
+	case rundir.StartEvent:
+		c.outage = nil
 	}
 	c.tell(string(e.Kind), event{Row: e.Row, Tone: t, Text: sentence(e.Message)})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wary/wary"
@@ -12,6 +13,16 @@ import (
 
 // status says what is acting and what is wrong, and whether the readings have stopped.
 func (l *Live) status(now time.Time) (v verdict, stale bool) {
+	if v, stale = l.lastStatus(now); l.outage != nil {
+		v = verdict{Tone: poor, Headline: "The PLC does not hear from wary.", Reasons: []string{sentence(l.outage.Message)}}
+		if stale {
+			v.say("What is below is stale.")
+		}
+	}
+	return v, stale
+}
+
+func (l *Live) lastStatus(now time.Time) (v verdict, stale bool) {
 	if l.last == nil {
 		return verdict{Tone: neutral, Headline: "Waiting for the plant's first reading."}, len(l.recent) > 0
 	}
@@ -32,6 +43,9 @@ func (l *Live) status(now time.Time) (v verdict, stale bool) {
 		if v.Headline = "wary is advising, and another controller is acting."; v.Tone == good {
 			v.Tone = neutral
 		}
+	}
+	if l.last.Advisory != nil {
+		v.say("For %s wary only advises.", strings.Join(l.last.Advisory, " and "))
 	}
 	if l.last.Reason != "" {
 		v.say("%s", sentence(l.last.Reason))

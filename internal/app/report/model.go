@@ -201,7 +201,7 @@ func (t *trial) logClock(episode, first, last int) (c clock, rows string) {
 	before := int(math.Round(float64(origin.Row[0]) / rowsPerStep))
 	c = newClock("time into the log", t.model.Problem().Step, before+last)
 	c.start = before
-	return c, fmt.Sprintf(" These are rows %d to %d of %s.", origin.Row[first], origin.Row[last], baseName(origin.Path))
+	return c, fmt.Sprintf(" These are rows %d to %d of %s.", origin.Row[first], origin.Row[last], baseName(origin.Paths[0]))
 }
 
 // bands draws so many forecasts of so many steps, end to end.

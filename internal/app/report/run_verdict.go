@@ -47,6 +47,9 @@ func (r *record) verdict() verdict {
 		v.doubt("The fallback acted at %s, where no plan could be trusted.", counted(n, "step"))
 	}
 	r.judgeFaults(&v)
+	if r.outages > 0 {
+		v.doubt("The PLC did not hear from wary %s; the events say why.", counted(r.outages, "time"))
+	}
 	for _, text := range r.warnings[:min(len(r.warnings), mostWarnings)] {
 		v.doubt("Warning: %s", sentence(text))
 	}

@@ -37,6 +37,7 @@ func TestVerdictIsNoGreenerThanTheRun(t *testing.T) {
 	}{
 		{[]rundir.Event{start, stop}, "", good, "beats"},
 		{[]rundir.Event{start, stop}, "check step", mixed, "check step"},
+		{[]rundir.Event{start, {Row: 2, Kind: rundir.BusEvent, Status: rundir.BusLate}, stop}, "", mixed, "did not hear"},
 		{[]rundir.Event{start}, "", mixed, "has not ended"},
 		{[]rundir.Event{start, start, stop}, "", mixed, "killed 1 time"},
 		{[]rundir.Event{start, {Row: 4, Kind: rundir.InterruptEvent}}, "", mixed, "interrupted"},

@@ -10,10 +10,10 @@ import (
 func TestSweepVerdict(t *testing.T) {
 	first := []float64{10, 20, 30, 40, 50, 60}
 	for want, gains := range map[string][]float64{
-		"b does best.": {1, 2, 1, 2, 1, 2}, // the means' intervals overlap, but every pair agrees
-		"a does best.": {-1, -2, -1, -2, -1, -2},
-		"These seeds cannot tell b from a.": {9, -8, 9, -8, 9, -8},
-		"b leads, on too few seeds to be sure.":                  {50, 50},
+		"b does best.":                          {1, 2, 1, 2, 1, 2}, // the means' intervals overlap, but every pair agrees
+		"a does best.":                          {-1, -2, -1, -2, -1, -2},
+		"These seeds cannot tell b from a.":     {9, -8, 9, -8, 9, -8},
+		"b leads, on too few seeds to be sure.": {50, 50},
 	} {
 		var second []float64
 		for i, gain := range gains {

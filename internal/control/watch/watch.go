@@ -31,6 +31,7 @@ type Step struct {
 
 	Problem  *problem.Problem // in force
 	Reason   string           // why the fallback acts, or nothing does
+	Advisory []string         // the actions that another controller moves, if wary moves the rest
 	Faults   []string         // the messages of those in force
 	SetAside []string         // the variables whose readings are faulty
 	Breach   []float64        // [constraint]: its excess over the step that led here
