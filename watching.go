@@ -34,6 +34,9 @@ func (a *Agent) post(now *moment, d *decision, err error) {
 	}
 	if d.plan != nil && board.OutlookDue(s.At) {
 		s.Outlook = a.controller.outlook(d)
+		for _, score := range a.Forecasts() {
+			s.Forecasts = append(s.Forecasts, rundir.Score(score))
+		}
 	}
 	board.Post(watch.Post{Step: s})
 }

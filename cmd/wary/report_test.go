@@ -43,7 +43,7 @@ func TestReportCommand(t *testing.T) {
 	if stdout, _ := execute(t, dir, 0, "report", "run/model.safetensors", "run/transitions.csv", "--rows", "50:", "--out", "m.html"); stdout != "m.html\n" {
 		t.Errorf("printed %q", stdout)
 	}
-	pageSays(t, filepath.Join(dir, "m.html"), "judged on transitions.csv", "90% band", "Error by horizon", "Calibration", "aleatoric", "per unit of Q")
+	pageSays(t, filepath.Join(dir, "m.html"), "judged on rows 50 to", "90% band", "Error by horizon", "Calibration", "aleatoric", "per unit of Q")
 
 	execute(t, dir, 0, "simulate", "heater", "--model", "run/model.safetensors", "--steps", "30", "--out", "rehearsal")
 	pageSays(t, filepath.Join(dir, "rehearsal/report.html"), "Every row is simulated", "<dt>simulated steps</dt>")

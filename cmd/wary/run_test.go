@@ -60,8 +60,10 @@ func TestRunPrintsATableAndViolations(t *testing.T) {
 			t.Errorf("no %q in\n%s", want, stdout)
 		}
 	}
-	if !strings.Contains(stderr, "after 80 real steps") {
-		t.Errorf("the summary is %q", stderr)
+	for _, want := range []string{"80 real steps", "Before learning, with random actions: a return of", "With the planner: a return of", "To try next"} {
+		if !strings.Contains(stderr, want) {
+			t.Errorf("no %q in the summary\n%s", want, stderr)
+		}
 	}
 }
 

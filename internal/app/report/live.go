@@ -33,6 +33,7 @@ type Live struct {
 
 	last      *watch.Step
 	planned   *watch.Step // the last with an Outlook, unless the planner has since stood aside
+	scores    [][]string
 	intervals []time.Duration
 }
 
@@ -85,7 +86,7 @@ func (l *Live) addStep(step *watch.Step) {
 		l.intervals = latest(append(l.intervals, step.At.Sub(l.last.At)), 15)
 	}
 	if l.last = step; step.Outlook != nil {
-		l.planned = step
+		l.planned, l.scores = step, scoreTable(step.Problem, step.Forecasts)
 	} else if math.IsNaN(step.PlanMS) || l.planned != nil && l.planned.Episode != step.Episode {
 		l.planned = nil
 	}
@@ -136,9 +137,10 @@ func (l *Live) View(now time.Time) ([]byte, error) {
 		Status   verdict
 		Stale    bool
 		Figures  []figure
+		Scores   [][]string
 		Events   []event
 		Timeline *chart.Group
-	}{status, stale, l.figures(), append([]event{}, latest(events, mostEvents)...), l.timeline()})
+	}{status, stale, l.figures(), l.scores, append([]event{}, latest(events, mostEvents)...), l.timeline()})
 }
 
 // timeline draws the recent rows up to time 0, and the plan after it.

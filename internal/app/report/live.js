@@ -25,6 +25,8 @@ function showCharts(spec) {
 function show(view) {
   showStatus(view.Status, view.Stale);
   byId("figures").replaceChildren(...view.Figures.map((f) => element("div", "", element("dt", "", f.Label), element("dd", "", f.Value))));
+  byId("forecasts").hidden = !view.Scores;
+  byId("scores").replaceChildren(...(view.Scores ?? []).map((row, i) => element("tr", "", ...row.map((cell) => element(i ? "td" : "th", "", cell)))));
   const events = JSON.stringify(view.Events);
   if (events !== listed) {
     byId("events").replaceChildren(...view.Events.map((e) => element("li", e.Tone, element("small", "", e.Where), e.Text)).reverse());

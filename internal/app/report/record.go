@@ -31,7 +31,8 @@ type record struct {
 	model    *ensemble.Model // nil before the first fit
 	episodes []wary.Episode
 	warnings []string
-	served   bool // by wary serve, whose plant is whatever calls it
+	scores   []rundir.Score // of live forecasts
+	served   bool           // by wary serve, whose plant is whatever calls it
 
 	rows, steps, novel int
 	acted              map[wary.Source]int // rows, by what chose the action
@@ -132,6 +133,10 @@ func readRecord(dir string) (r *record, err error) {
 		return nil, err
 	}
 	if r.model, err = latestModel(dir, r.problem); err != nil {
+		return nil, err
+	}
+	index, err := rundir.ReadModels(dir)
+	if r.scores = index.Forecasts; err != nil {
 		return nil, err
 	}
 	if r.model != nil {

@@ -24,7 +24,7 @@ func Run(dir string) ([]byte, error) {
 		return nil, err
 	}
 	p := page{Kind: "run", Title: baseName(dir), About: r.about(), Verdict: r.verdict(), Figures: r.figures()}
-	p.add(r.animation(), r.learning(), r.eventTable(), whole, latest, r.futures(), r.promises(), r.episodeTable(), r.warningTable(),
+	p.add(r.animation(), r.learning(), r.eventTable(), whole, latest, r.forecasts(), r.futures(), r.promises(), r.episodeTable(), r.warningTable(),
 		section{Title: "Settings", Text: "The problem file, with every setting in force at the last row.", Listing: r.problem.Outline()})
 	return p.html()
 }

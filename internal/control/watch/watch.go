@@ -36,7 +36,9 @@ type Step struct {
 	SetAside []string         // the variables whose readings are faulty
 	Breach   []float64        // [constraint]: its excess over the step that led here
 
-	Outlook *Outlook // of a few steps a second at most
+	// Only a few steps a second have these.
+	Outlook   *Outlook
+	Forecasts []rundir.Score
 }
 
 // An Outlook is a plan, with what the model expects of it.

@@ -31,6 +31,7 @@ func TestLivePage(t *testing.T) {
 		b.awaitText(t, "#timeline", want)
 	}
 	b.awaitText(t, "#events", "The run started")
+	b.awaitText(t, "#scores", "RMS error")
 	rows := readRows(t, dir)
 	for row := s.seq - 20; row <= s.seq; row++ {
 		inPage[any](t, b, fmt.Sprintf("group.point(%d), 0", row))
