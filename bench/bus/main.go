@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
+	"github.com/wary/wary/examples/plc/oven"
 	"github.com/wary/wary/internal/app/bus/rig"
 	"github.com/wary/wary/internal/app/server/drill"
 )
@@ -34,8 +36,8 @@ func main() {
 	set := lab.Settings()
 	lab.Main(func(scratch string) (err error) {
 		b := &bench{dir: scratch, flags: lab.Flags(*set)}
-		if b.binary, err = lab.Build(scratch); err == nil {
-			err = rig.Fit(b.wary, scratch, b.flags...)
+		if b.binary, err = lab.Build(scratch); err == nil && (chosen("tracking") || chosen("crashes")) {
+			err = b.fit(slowPeriod)
 		}
 		if err == nil && chosen("tracking") {
 			err = b.tracking()
@@ -59,6 +61,22 @@ func (b *bench) wary(args ...string) *exec.Cmd {
 	c := exec.Command(b.binary, args...)
 	c.Dir = b.dir
 	return c
+}
+
+// fit fits a model to the log of an oven that runs at a period.
+func (b *bench) fit(period time.Duration) error {
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(b.dir, "oven.toml"), rig.Problem, 0o644),
+		os.WriteFile(filepath.Join(b.dir, "oven.csv"), oven.Log(period.Seconds(), 1000), 0o644),
+	); err != nil {
+		return err
+	}
+	c := b.wary("fit", "oven.toml", "oven.csv", "--out=oven.safetensors", fmt.Sprint("--set=step=", period.Seconds()))
+	c.Args = append(c.Args, b.flags...)
+	if out, err := c.CombinedOutput(); err != nil {
+		return fmt.Errorf("wary fit: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // serve starts wary in auto, with a new folder.

@@ -51,6 +51,9 @@ func (b *bench) crashes(n int) error {
 // Meanwhile a bare timer, in this process, counts those that it wakes half a period late for.
 func (b *bench) period(n int) error {
 	const period = 20 * time.Millisecond
+	if err := b.fit(period); err != nil {
+		return err
+	}
 	var before, after drill.Health
 	var late int
 	_, err := b.control(buses[0], period, func(_ *rig.Rig, s *drill.Server) (err error) {

@@ -19,7 +19,10 @@ import (
 
 const (
 	slowPeriod = 100 * time.Millisecond
-	from, to   = 50 * oven.Scans, 290 * oven.Scans // one round of the four targets
+
+	// In five rounds of the four targets, each change falls once in each fifth of a
+	// period. So no route gains by happening to read just after the changes.
+	from, to = oven.Dwell, 21 * oven.Dwell
 )
 
 // tracking compares the error through each bus with that through HTTP.

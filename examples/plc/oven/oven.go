@@ -12,6 +12,10 @@ import (
 // Scans is how many times the PLC's program runs in one of wary's periods.
 const Scans = 10
 
+// Dwell is the scans for which each of the four targets stands. As on a real
+// plant, they do not change in time with wary's periods.
+const Dwell = 40*Scans + 3
+
 // A PLC holds the values that are on the bus, and the oven behind them.
 type PLC struct {
 	// wary reads these.
@@ -76,7 +80,7 @@ func (p *PLC) simulate() {
 	p.air += (2*p.element - (p.air-20)*(0.6+0.4*p.Load)) / 20 / Scans
 	p.T = p.air + 0.05*p.noise.NormFloat64()
 	p.Load = 1 + 0.3*math.Sin(now/13) + 0.2*math.Sin(now/31)
-	p.Target = []float64{120, 140, 110, 130}[int(now/60)%4]
+	p.Target = []float64{120, 140, 110, 130}[p.Counter/Dwell%4]
 }
 
 // Log returns the CSV of a plant test: the PI controller, with random steps added to its output.

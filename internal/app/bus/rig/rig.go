@@ -4,9 +4,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -47,22 +44,6 @@ func (t Tags) All() []string {
 //
 //go:embed oven.toml
 var Problem []byte
-
-// Fit writes oven.toml into a folder, and fits oven.safetensors to the oven's log.
-func Fit(wary func(args ...string) *exec.Cmd, dir string, flags ...string) error {
-	if err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "oven.toml"), Problem, 0o644),
-		os.WriteFile(filepath.Join(dir, "oven.csv"), oven.Log(1, 1000), 0o644),
-	); err != nil {
-		return err
-	}
-	c := wary(append([]string{"fit", "oven.toml", "oven.csv", "--out", "oven.safetensors"}, flags...)...)
-	c.Dir = dir
-	if out, err := c.CombinedOutput(); err != nil {
-		return fmt.Errorf("wary fit: %w\n%s", err, out)
-	}
-	return nil
-}
 
 // A Rig runs the oven and its PLC in real time, and copies their values to and from a server.
 type Rig struct {
