@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
@@ -29,7 +30,11 @@ func (f fit) run(ctx context.Context) outcome {
 		return outcome{err: err}
 	}
 	f.log.Debug("fitted a model", "step", f.options.AtStep, "rows", m.Training().Rows, "history", m.History(), "seconds", time.Since(began).Seconds())
-	return f.judge(m)
+	done := f.judge(m)
+	if *f.problem.Learn.Background && done.refusal == nil {
+		plan.Ready(m)
+	}
+	return done
 }
 
 // judge admits a model only if it does as well as the current one.

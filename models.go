@@ -7,6 +7,7 @@ import (
 
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
 )
@@ -31,7 +32,7 @@ type KeptModel struct {
 }
 
 // Load returns the model. It may be called from any goroutine, and so can spare
-// [Agent.UseModel] the wait for the disk.
+// [Agent.UseModel] the wait for the disk, and for the study of the model's responses.
 func (k KeptModel) Load() (*dynamics.Model, error) {
 	if k.entry == nil {
 		return nil, bad.Input("the KeptModel did not come from Models")
@@ -40,6 +41,9 @@ func (k KeptModel) Load() (*dynamics.Model, error) {
 		_, _ = k.root.load() // UseModel says if it cannot be read
 	}
 	m, err := k.entry.load()
+	if err == nil {
+		plan.Ready(m)
+	}
 	return (*dynamics.Model)(m), err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/wary/wary"
 	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/base/bad"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/model/ensemble"
 )
@@ -59,6 +60,7 @@ func (s *Server) postModel(_ *http.Request, body []byte) (any, error) {
 	if err != nil {
 		return nil, bad.Input("the body must be a model's file: %w", err)
 	}
+	plan.Ready(m) // while steps go on
 	return s.changeModels(func() error { return s.agent.SetModel((*dynamics.Model)(m)) })
 }
 

@@ -25,8 +25,10 @@ import (
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/internal/app/bus"
+	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/internal/input/wire"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 
@@ -84,6 +86,9 @@ func New(p *problem.Problem, o wary.Options, token string) (*Server, error) {
 	}
 	s.problem = s.agent.Problem() // which a resumed run may have tuned
 	s.decoder.Store(wire.NewDecoder(s.problem))
+	if m := s.agent.Model(); m != nil { // so that the first step is as quick as any
+		plan.Ready((*ensemble.Model)(m))
+	}
 	s.metrics = newMetrics(s.problem, s.currentHealth)
 	s.publish(nil)
 	s.advise(o)

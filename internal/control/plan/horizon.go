@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/input/formula"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
@@ -25,6 +24,18 @@ type Horizon struct {
 
 // The horizons that can be chosen. Sampling alone does poorly over long ones.
 const shortestHorizon, longestSampled, longestHorizon = 20, 60, 200
+
+// The steps for which a response is followed, at first and if it proves slow.
+const brief, lengthy = 4 * shortestHorizon, 2 * longestHorizon
+
+// Ready does beforehand the slow part of [Planner.Use], which can take many decisions'
+// time. It may be called from any goroutine.
+func Ready(m *ensemble.Model) {
+	for action := range m.Problem().Actions {
+		m.TypicalResponses(action, brief)
+		m.TypicalResponses(action, lengthy)
+	}
+}
 
 // LongestHorizon returns the most steps that a problem's plans can have.
 func LongestHorizon(p *problem.Problem) int {
@@ -133,13 +144,12 @@ func (r response) outlasts(horizon int, share float64) bool {
 // responses times the effects that matter: those on a state that the problem
 // reads, and that are not much weaker than another action's.
 func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []response) {
-	const brief, weakest = 4 * shortestHorizon, 0.15
-	data := m.Typical()
+	const weakest = 0.15
 	strongest := map[string]float64{}
 	for action := range p.Actions {
-		found := respond(o, m, data, action, brief)
+		found := respond(o, m, action, brief)
 		if slices.ContainsFunc(found, func(r response) bool { return len(r.curve) == brief && (r.settling == 0 || 2*r.settling > brief) }) {
-			found = respond(o, m, data, action, 2*longestHorizon)
+			found = respond(o, m, action, lengthy)
 		}
 		for _, r := range found {
 			all, strongest[r.state] = append(all, r), max(strongest[r.state], r.size)
@@ -149,10 +159,10 @@ func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []respo
 }
 
 // respond times one action's effects, for up to so many steps.
-func respond(o *Objective, m *ensemble.Model, data *series.Data, action, steps int) (found []response) {
+func respond(o *Objective, m *ensemble.Model, action, steps int) (found []response) {
 	low, high := m.Seen(len(o.States) + action)
 	pacing := m.Pacing(o.reads)
-	for state, s := range m.StepResponses(data, action, steps) {
+	for state, s := range m.TypicalResponses(action, steps) {
 		// Far beyond the data, a response only seems to settle, on the rollouts' fence.
 		if end := slices.IndexFunc(s.Mean, func(v float64) bool { return math.Abs(v)*(high-low) > 8*m.Span(state) }); end > 0 {
 			s.Mean = s.Mean[:end]

@@ -72,6 +72,17 @@ func (m *Model) StepResponses(d *series.Data, action, steps int) []StepResponse 
 	return m.operatingPoints(d).stepResponse(action, steps)
 }
 
+// TypicalResponses is StepResponses on the Typical rows. The model keeps the
+// result, which must not be changed.
+func (m *Model) TypicalResponses(action, steps int) []StepResponse {
+	key := [2]int{action, steps}
+	kept, ok := m.responses.Load(key)
+	if !ok {
+		kept, _ = m.responses.LoadOrStore(key, m.StepResponses(m.Typical(), action, steps))
+	}
+	return kept.([]StepResponse)
+}
+
 // operating holds the conditions in which step responses are taken: a few typical
 // rows of the data, from which every input is held at its median.
 type operating struct {

@@ -45,6 +45,8 @@ type Model struct {
 	data    *series.Data // the training rows or, from a file, a sample of them
 	sketch  []uint64     // fingerprints of the training rows, from a file
 	rounded sync.Map     // the members, by nn.Precision
+
+	responses *sync.Map // those of TypicalResponses, by action and steps
 }
 
 // MaxValue is the greatest magnitude of a value in the user's units. Beyond it
@@ -80,7 +82,7 @@ func blank(p *problem.Problem, memory Memory, t Training) *Model {
 	return &Model{
 		features:  newFeatures(isAngle, hiddenVariables(p, t.EquationsOnly), len(p.Inputs), memory),
 		heads:     newHeads(len(p.States), p.Model.Noise != "none" && !t.EquationsOnly, t.Reward, t.Ending),
-		equations: compile(kept), problem: kept, training: t,
+		equations: compile(kept), problem: kept, training: t, responses: new(sync.Map),
 	}
 }
 
@@ -180,5 +182,8 @@ func (m *Model) Subset(from, to int) *Model {
 	part.norm, part.calibration, part.coverage, part.sensors = m.norm, m.calibration, m.coverage, m.sensors
 	part.baseline, part.data, part.sketch, part.effects = m.baseline, m.data, m.sketch, m.effects
 	part.posterior, part.warnings = m.posterior.of(from, to), m.warnings
+	if to-from == len(m.members) {
+		part.responses = m.responses
+	}
 	return part
 }
