@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -79,6 +81,9 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	}
 	defer listener.Close()
 
+	if p.Bus.URL != "" {
+		f.workers = spareThreads(f.workers)
+	}
 	s, err := server.New(p, wary.Options{Seed: f.seed, Workers: f.workers, Model: model, Dir: f.out, Resume: f.resume, Mode: wary.Mode(f.mode), Logger: log}, token)
 	if err != nil {
 		return err
@@ -100,4 +105,14 @@ func (f *serveFlags) writeReport(log *slog.Logger) error {
 	}
 	log.Info("wrote the report", "path", path)
 	return nil
+}
+
+// spareThreads returns the number of workers, and lets Go run more threads than that.
+// With all of them busy on a refit, a save and the collector, Go would notice a timer
+// or a reply only every 10 ms. The system wakes a spare thread at once.
+func spareThreads(workers int) int {
+	const spare = 2
+	cores := runtime.GOMAXPROCS(0)
+	runtime.GOMAXPROCS(cores + spare)
+	return cmp.Or(workers, cores)
 }

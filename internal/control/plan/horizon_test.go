@@ -46,6 +46,11 @@ func TestHorizonFollowsTheModel(t *testing.T) {
 	}
 	m := fit(t, complete(t, basic, shape...), e)
 
+	Ready(m)
+	if kept, again := m.TypicalResponses(0, brief), m.Subset(0, 3).TypicalResponses(0, brief); &kept[0] != &again[0] {
+		t.Error("the responses were worked out again")
+	}
+
 	// It is within 5% of its end after 5 + ln 20 / -ln 0.92 steps.
 	r := newRig(t, basic, "planner.horizon=auto")
 	r.decide()
