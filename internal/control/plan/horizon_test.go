@@ -46,8 +46,8 @@ func TestHorizonFollowsTheModel(t *testing.T) {
 	}
 	m := fit(t, complete(t, basic, shape...), e)
 
-	Ready(m)
-	if kept, again := m.TypicalResponses(0, brief), m.Subset(0, 3).TypicalResponses(0, brief); &kept[0] != &again[0] {
+	Ready(m.fitted)
+	if kept, again := m.fitted.TypicalResponses(0, brief), m.fitted.Subset(0, 3).TypicalResponses(0, brief); &kept[0] != &again[0] {
 		t.Error("the responses were worked out again")
 	}
 
