@@ -28,6 +28,6 @@ func scoreTable(p *problem.Problem, scores []rundir.Score) (table [][]string) {
 func (r *record) forecasts() section {
 	return section{
 		Title: "How forecasts came true", Table: scoreTable(r.problem, r.scores),
-		Text: "The last few hundred forecasts, each scored as its readings came. A useful model does clearly better than holding the reading.",
+		Text: "The last few hundred forecasts, each scored as its readings came. While the plant moves, a useful model does clearly better than holding the reading.",
 	}
 }

@@ -118,8 +118,11 @@ func (t tap) Handle(ctx context.Context, r slog.Record) error {
 	if r.Level >= slog.LevelWarn {
 		text := r.Message
 		for a := range r.Attrs {
-			if a.Key == "error" || a.Key == "reason" {
+			switch a.Key {
+			case "error", "reason":
 				text += ": " + a.Value.String()
+			case "source": // the steps say what acts
+				return t.Handler.Handle(ctx, r)
 			}
 		}
 		t.board.Post(Post{Warning: text})

@@ -30,7 +30,7 @@ func TestLivePage(t *testing.T) {
 	for _, want := range []string{unit, "90% band", "members", "planned", "target", "limit", "novelty"} {
 		b.awaitText(t, "#timeline", want)
 	}
-	b.awaitText(t, "#events", "The run started")
+	b.awaitText(t, "#events", "came into use")
 	b.awaitText(t, "#scores", "RMS error")
 	rows := readRows(t, dir)
 	for row := s.seq - 20; row <= s.seq; row++ {
