@@ -1,5 +1,6 @@
 // Command picture learns the simulated swing-up task, and draws what happened
-// as the README's picture.
+// as the README's picture, docs/picture.svg. Neither of the two models in it has
+// trained on the episode that it forecasts.
 package main
 
 import (

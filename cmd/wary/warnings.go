@@ -21,7 +21,11 @@ type transcript struct {
 
 func (t *transcript) Handle(ctx context.Context, r slog.Record) error {
 	const most = 100
-	if r.Level >= slog.LevelWarn {
+	ofSource := false // which the rows tell of
+	for a := range r.Attrs {
+		ofSource = ofSource || a.Key == "source"
+	}
+	if r.Level >= slog.LevelWarn && !ofSource {
 		text := strings.Join(strings.Fields(r.Message), " ")
 		t.mu.Lock()
 		if len(t.warnings) < most && !slices.Contains(t.warnings, text) {

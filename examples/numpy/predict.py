@@ -1,4 +1,4 @@
-"""Predict the next state from a wary model, as docs/model-file.md describes.
+"""Predict the next state from a wary model, as internal/model/ensemble/format.go describes.
 
 Usage: python predict.py MODEL ROW...
 A ROW is the states, actions and disturbances, with commas. The oldest comes first.

@@ -41,9 +41,9 @@ type manifest struct {
 	From      int       `json:"first_seed"`
 	To        int       `json:"end_seed"`
 	TrueModel bool      `json:"true_model"`
-	Model     string    `json:"model_sha256,omitempty"`
-	Last      int       `json:"score_last"`
-	Keys      []string  `json:"keys"`
+	Model     string    `json:"model_sha256,omitempty"` // of --model
+	Last      int       `json:"score_last"`             // episodes; 0 for all
+	Keys      []string  `json:"keys"`                   // that vary
 	Settings  []setting `json:"settings"`
 
 	dir string
@@ -51,8 +51,8 @@ type manifest struct {
 
 type setting struct {
 	Values   []string `json:"values"`
-	Episodes int      `json:"episodes"`
-	TOML     string   `json:"problem"`
+	Episodes int      `json:"episodes"` // 0 leaves the end to learn.steps
+	TOML     string   `json:"problem"`  // the whole file
 
 	problem *problem.Problem
 }

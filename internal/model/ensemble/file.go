@@ -19,13 +19,6 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-// docs/model-file.md describes the format.
-const (
-	formatName    = "wary-model"
-	formatVersion = 2
-	maxFileSize   = 256 << 20
-)
-
 // Save writes the model to one safetensors file, which it replaces atomically.
 func (m *Model) Save(path string) error {
 	data, err := m.Encode()
