@@ -2,7 +2,7 @@
 // are right about cause and effect, how well it controls beside tuned rivals, and
 // how long a decision takes.
 //
-//	go run ./bench/process -cache DIR -peers DIR
+//	go run ./bench/process -cache DIR -python PYTHON
 //	go run ./bench/process -only control -plants quad,cstr -seeds 1 -cache DIR
 //	go run ./bench/process -only models -plants tuning -kinds dither,noisy -logs 2
 //	go run ./bench/process -write DIR -plants cstr
@@ -30,8 +30,7 @@ var (
 	seeds    = flag.Int("seeds", 5, "run `N` seeds, from 0")
 	folder   = flag.String("cache", "", "keep fitted models and rivals' results in this `folder`; empty its models/ when the fit changes")
 	perSeed  = flag.Int("logs", 2, "with models: fit `N` of the kinds of log for each plant and seed, in rotation")
-	peers    = flag.String("peers", "", "with timing: the `folder` that holds dompc.py")
-	python   = flag.String("python", cmp.Or(os.Getenv("WARY_PYTHON"), "python3"), "a `Python` with do-mpc")
+	python   = flag.String("python", "", "with timing: a `Python` with do-mpc, to compare with")
 	out      = flag.String("write", "", "measure nothing, and write each plant's problem file and logs to this `folder`")
 	verbose  = flag.Bool("v", false, "print each run as it ends")
 

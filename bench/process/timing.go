@@ -1,16 +1,13 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
+	"github.com/wary/wary/bench/peers"
 	"github.com/wary/wary/internal/input/process"
 	"github.com/wary/wary/internal/model/ensemble"
 )
@@ -35,16 +32,16 @@ func timing(store *cache) error {
 		}
 		table.Row("wary, `--workers %d` | %.2f ms | %.2f ms | %.0f", workers, lab.Median(ms), slices.Max(ms), lab.Median(allocations))
 	}
-	const what, target = "A decision's time over do-mpc's", "under 1"
-	if *peers == "" {
-		targets.Skip(what, target, "no -peers")
+	const what, target = "A decision against do-mpc's", "4 times as fast"
+	if *python == "" {
+		targets.Skip(what, target, "-python was not given")
 	} else {
-		theirs, err := timePeer()
+		theirs, err := peers.Time(*python, "dompc.py", fmt.Sprint(timedHorizon))
 		if err != nil {
 			return err
 		}
 		table.Row("do-mpc, on the true equations and state | %.2f ms | | ", theirs)
-		targets.Check(what, target, lab.Median(ms) < theirs, "%.2f", lab.Median(ms)/theirs)
+		targets.Check(what, target, theirs >= 4*lab.Median(ms), "%.1f times", theirs/lab.Median(ms))
 	}
 	allocating := len(slices.DeleteFunc(slices.Clone(allocations), func(n float64) bool { return n == 0 }))
 	targets.Check("Its allocations, median", "0", lab.Median(allocations) == 0, "%.0f; %d of %d steps allocate, as the kept rows grow", lab.Median(allocations), allocating, timed)
@@ -74,20 +71,4 @@ func timeDecisions(m *ensemble.Model, workers int) (ms, allocations []float64, e
 		err = fmt.Errorf("the planner did not make every decision: %s", d.refusal)
 	}
 	return ms[untimed:], allocations[untimed:], err
-}
-
-// timePeer returns the median time that dompc.py prints.
-func timePeer() (float64, error) {
-	script := filepath.Join(*peers, "dompc.py")
-	out, err := exec.Command(*python, script, fmt.Sprint(timedHorizon)).Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return 0, fmt.Errorf("%s: %w; does -python have do-mpc?\n%s", script, err, failed.Stderr)
-	} else if err != nil {
-		return 0, err
-	}
-	var result struct{ MS float64 }
-	if json.Unmarshal(out, &result) != nil || result.MS <= 0 {
-		return 0, fmt.Errorf("%s printed %q, and no time", script, out)
-	}
-	return result.MS, nil
 }

@@ -1,95 +1,62 @@
 // Command speed measures this machine's multiply-add peak, and the reference
 // workloads in wary, JAX and PyTorch.
 //
-//	go run ./bench/speed -peers DIR
+//	go run ./bench/speed -python PYTHON
 //
-// DIR holds peer.py and workloads.json. Every time is a median, and the two sides
-// of a ratio are measured one straight after the other.
+// Every time is a median, and the two sides of a ratio are measured together.
+// GODEBUG=cpu.avx512f=off holds wary and the peers to AVX2.
 package main
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
-	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/app/workload"
-	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 var (
 	workloads = []string{"small", "pets", "cheetah"}
 
 	chosen  = lab.Only(workloads...)
-	peers   = flag.String("peers", "", "the `folder` that holds peer.py and workloads.json")
-	python  = flag.String("python", cmp.Or(os.Getenv("WARY_PYTHON"), "python3"), "a `Python` with jax and torch")
+	python  = flag.String("python", "", "a `Python` with jax and torch, to compare with")
 	compile = flag.Bool("compile", true, "also plan with torch.compile, which needs a C++ compiler")
 	seconds = flag.Float64("seconds", 1.5, "repeat each of wary's jobs for at least `S` seconds")
 	rounds  = flag.Int("rounds", 3, "measure each ratio that needs no peer `N` times, and take the median")
 	targets = lab.NewTargets()
 )
 
-const noBF16 = "this processor has no AVX512-BF16"
-
 func main() { lab.Main(run) }
 
 func run(string) error {
-	if *peers != "" {
-		if err := checkSizes(); err != nil {
-			return err
-		}
-	}
-	peaks()
 	for _, part := range []func() error{againstPeers, againstPeak, twoWorkers, growth, steadiness} {
 		if err := part(); err != nil {
 			return err
 		}
 	}
 	targets.Print()
-	fmt.Println("Times are medians. Each ratio comes from its own two timings, taken one after the other.")
+	fmt.Println("Times are medians.")
 	return nil
 }
 
-func peaks() {
-	table := lab.NewTable("Multiply-add peak, on every core | GFLOP/s")
-	table.Row("%s, float32 | %.0f", kernel.Name(), peak(false))
-	if kernel.HasBF16() {
-		table.Row("%s, bf16 | %.0f", kernel.Name(), peak(true))
-	}
-	if kernel.Name() != "avx2" && hasAVX2() {
-		restore := kernel.Use("avx2")
-		table.Row("avx2, float32 | %.0f", peak(false))
-		restore()
-	}
-	table.Print()
-}
-
-func hasAVX2() bool { return slices.Contains(kernel.Available(), "avx2") }
-
 func againstPeak() error {
 	for _, t := range []struct {
-		workload, kernels string
-		percent           float64
-	}{{"pets", kernel.Name(), 80}, {"cheetah", kernel.Name(), 70}, {"pets", "avx2", 75}} {
+		workload  string
+		precision nn.Precision
+		percent   float64
+	}{{"pets", nn.Float32, 80}, {"cheetah", nn.Float32, 75}, {"pets", nn.Fastest, 100}} {
 		if !chosen(t.workload) {
 			continue
 		}
-		what, target := fmt.Sprintf("`plan %s`, float32, %s kernels", t.workload, t.kernels), fmt.Sprintf("%g%% of their peak", t.percent)
-		if t.kernels == "avx2" && !hasAVX2() {
-			targets.Skip(what, target, "this processor has no AVX2")
-			continue
-		}
-		restore := kernel.Use(t.kernels)
-		ours, limit, err := pair(job{workload: t.workload}.gflops, func() (float64, error) { return peak(false), nil })
-		if restore(); err != nil {
+		ours, limit, err := pair(job{workload: t.workload}.in(t.precision).gflops, func() (float64, error) { return peak(), nil })
+		if err != nil {
 			return err
 		}
-		share := 100 * ours / limit
-		targets.Check(what, target, share >= t.percent, "%.1f%%: %.0f of %.0f GFLOP/s", share, ours, limit)
+		what, share := fmt.Sprintf("`plan %s`, %s, share of the float32 peak", t.workload, t.precision), 100*ours/limit
+		targets.Check(what, fmt.Sprintf("%g%%", t.percent), share >= t.percent, "%.0f%%: %.0f of %.0f GFLOP/s", share, ours, limit)
 	}
 	return nil
 }

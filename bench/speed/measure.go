@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/wary/wary/internal/app/workload"
 	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 // A job is a decision, or a training step, of a reference workload.
@@ -29,6 +31,11 @@ func (j job) verb() string {
 		return "train"
 	}
 	return "plan"
+}
+
+func (j job) in(p nn.Precision) job {
+	j.set = []string{fmt.Sprint("planner.precision=", p)}
+	return j
 }
 
 func (j job) String() string { return "`" + j.verb() + " " + j.workload + "`" }
@@ -73,7 +80,7 @@ func pair(first, second func() (float64, error)) (a, b float64, err error) {
 
 // peak returns the GFLOP/s of independent multiply-adds on all cores at once: the
 // sum of each core's median over short bursts.
-func peak(bf16 bool) (gflops float64) {
+func peak() (gflops float64) {
 	const burst = 1 << 22 // rounds; some tens of milliseconds
 	rates := make([][]float64, runtime.GOMAXPROCS(0))
 	var cores sync.WaitGroup
@@ -82,7 +89,7 @@ func peak(bf16 bool) (gflops float64) {
 		cores.Go(func() {
 			for rates[core] == nil || time.Since(start).Seconds() < *seconds {
 				began := time.Now()
-				flops := kernel.Peak(burst, bf16)
+				flops := kernel.Peak(burst, false)
 				rates[core] = append(rates[core], flops/time.Since(began).Seconds()/1e9)
 			}
 		})

@@ -1,76 +1,80 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"log"
 	"strings"
 
 	"github.com/wary/wary/bench/internal/lab"
+	"github.com/wary/wary/bench/peers"
+	"github.com/wary/wary/internal/app/workload"
 	"github.com/wary/wary/internal/base/kernel"
+	"github.com/wary/wary/internal/model/nn"
 )
 
-// A goal is how many times as fast as the fastest peer wary should be.
-type goal struct {
-	times        float64
-	bf16         bool // wary's precision
-	anyPrecision bool // the peers'
+// A peer is one way in which bench/peers/ensemble.py can do a job.
+type peer struct {
+	name, library  string
+	bf16, compiled bool
 }
 
+func rivals() []peer {
+	all := []peer{{"JAX", "jax", false, false}, {"PyTorch", "torch", false, false}}
+	if *compile {
+		all = append(all, peer{"PyTorch compiled", "torch", false, true})
+	}
+	for _, p := range all {
+		if kernel.HasBF16() {
+			all = append(all, peer{p.name + " bf16", p.library, true, p.compiled})
+		}
+	}
+	return all
+}
+
+func (p peer) ms(j job) (float64, error) {
+	size, err := json.Marshal(workload.Sizes[j.workload])
+	if err != nil {
+		return 0, err
+	}
+	args := []string{p.library, j.verb(), string(size), "--seconds", fmt.Sprint(*seconds)}
+	if p.bf16 {
+		args = append(args, "--bf16")
+	}
+	if p.compiled {
+		args = append(args, "--compile")
+	}
+	return peers.Time(*python, "ensemble.py", args...)
+}
+
+// Each race has a goal: how many times as fast as the fastest peer wary should be.
+// Training is in float32 on both sides, and planning in any precision.
 var races = []struct {
 	job
-	goals []goal
+	goal float64
 }{
-	{job{workload: "small"}, []goal{{times: 5, anyPrecision: true}}},
-	{job{workload: "pets"}, []goal{{times: 1.5}, {times: 2.5, bf16: true, anyPrecision: true}}},
-	{job{workload: "cheetah"}, []goal{{times: 1.5}, {times: 2.2, bf16: true, anyPrecision: true}}},
-	{job{workload: "small", train: true}, []goal{{times: 2}, {times: 1.3, anyPrecision: true}}},
-	{job{workload: "pets", train: true}, []goal{{times: 2}}},
-	{job{workload: "cheetah", train: true}, []goal{{times: 1.5}}},
+	{job{workload: "small"}, 6}, {job{workload: "pets"}, 2.5}, {job{workload: "cheetah"}, 2.5},
+	{job{workload: "small", train: true}, 2}, {job{workload: "pets", train: true}, 2}, {job{workload: "cheetah", train: true}, 2.5},
 }
 
-// A heat is a peer's time, and wary's straight after it, in ms. Zero is not measured.
-type heat struct {
-	peer               string
-	theirs, ours, bf16 float64
-}
-
-func (h *heat) timeWary(j job) (err error) {
-	if h.ours, err = j.ms(); err != nil || j.train || !kernel.HasBF16() {
-		return err
-	}
-	j.set = []string{"planner.precision=bf16"}
-	h.bf16, err = j.ms()
-	return err
-}
-
-// race returns a cell for each peer, and the heats of the fastest in float32 and
-// in any precision. To save time, wary runs only after a peer that takes the lead.
-func race(j job) (cells []string, fastest32, fastest heat, err error) {
-	for _, p := range rivals {
-		if *peers == "" || p.compiled && (j.train || !*compile) || p.bf16 && !kernel.HasBF16() {
+// race returns a cell for each peer, and the time of the fastest that counts, or 0.
+func race(j job) (cells []string, fastest float64) {
+	for _, p := range rivals() {
+		if *python == "" || p.compiled && j.train {
 			cells = append(cells, cell(0))
 			continue
 		}
-		ms, failure := p.ms(j)
-		if failure != nil {
-			log.Printf("%s, %v: %v", p.name, j, failure)
+		ms, err := p.ms(j)
+		if err != nil {
+			log.Printf("%s, %v: %v", p.name, j, err)
 			cells = append(cells, "failed")
 			continue
 		}
-		if cells = append(cells, cell(ms)); fastest.peer == "" || ms < fastest.theirs {
-			fastest = heat{peer: p.name, theirs: ms}
-			if err := fastest.timeWary(j); err != nil {
-				return nil, fastest32, fastest, err
-			}
-		}
-		if !p.bf16 {
-			fastest32 = fastest
+		if cells = append(cells, cell(ms)); !(j.train && p.bf16) && (fastest == 0 || ms < fastest) {
+			fastest = ms
 		}
 	}
-	if fastest.peer == "" {
-		err = fastest.timeWary(j)
-	}
-	return cells, fastest32, fastest, err
+	return cells, fastest
 }
 
 func cell(ms float64) string {
@@ -84,46 +88,33 @@ func cell(ms float64) string {
 }
 
 func againstPeers() error {
-	heading := "Milliseconds | wary | wary bf16"
-	for _, p := range rivals {
+	heading := fmt.Sprint("Milliseconds | wary, float32 | wary, fastest: ", nn.Fastest.Resolve())
+	for _, p := range rivals() {
 		heading += " | " + p.name
 	}
-	table := lab.NewTable(heading)
+	table := lab.NewTable(heading + " | Times as fast as the best peer")
 	for _, r := range races {
 		if !chosen(r.workload) {
 			continue
 		}
-		cells, fastest32, fastest, err := race(r.job)
+		cells, theirs := race(r.job)
+		full, err := r.in(nn.Float32).ms()
+		ours, fastest := full, 0.0
+		if err == nil && !r.train {
+			fastest, err = r.in(nn.Fastest).ms()
+			ours = fastest
+		}
 		if err != nil {
 			return err
 		}
 		log.Printf("%v: done", r.job)
-		table.Row("%v | %s | %s | %s", r.job, cell(fastest.ours), cell(fastest.bf16), strings.Join(cells, " | "))
-		for _, g := range r.goals {
-			g.judge(r.job, fastest32, fastest)
+		table.Row("%v | %s | %s | %s | %s", r.job, cell(full), cell(fastest), strings.Join(cells, " | "), cell(theirs/ours))
+		if target := fmt.Sprintf("%g times the fastest peer", r.goal); theirs == 0 {
+			targets.Skip(r.String(), target, "no peer ran; see -python")
+		} else {
+			targets.Check(r.String(), target, theirs/ours >= r.goal, "%.2f times", theirs/ours)
 		}
 	}
 	table.Print()
 	return nil
-}
-
-func (g goal) judge(j job, fastest32, fastest heat) {
-	h, target := fastest32, fmt.Sprintf("%g times the fastest float32 peer", g.times)
-	if g.anyPrecision {
-		h, target = fastest, fmt.Sprintf("%g times the fastest peer", g.times)
-	}
-	ours, what := h.ours, fmt.Sprint(j, ", float32")
-	if g.bf16 {
-		ours, what = h.bf16, fmt.Sprint(j, ", bf16")
-	}
-	switch {
-	case g.bf16 && !kernel.HasBF16():
-		targets.Skip(what, target, noBF16)
-	case *peers == "":
-		targets.Skip(what, target, "-peers was not given")
-	case h.peer == "":
-		targets.Skip(what, target, "no peer ran")
-	default:
-		targets.Check(what, target, h.theirs/ours >= g.times, "%.2f times: %s against %s ms (%s)", h.theirs/ours, cell(ours), cell(h.theirs), h.peer)
-	}
 }
