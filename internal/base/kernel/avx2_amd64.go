@@ -11,6 +11,7 @@ func installAVX2(s *set) {
 	s.peak = peakAVX2
 	s.silu = siluAVX2
 	s.siluSlope = siluSlopeAVX2
+	s.expSigmoid = expSigmoidAVX2
 	s.normal = normalAVX2
 	s.adam = adamAVX2
 	s.siluPack = siluPackAVX2
@@ -63,6 +64,9 @@ func siluAVX2(dst, x []float32)
 
 //go:noescape
 func siluSlopeAVX2(dst, slope, x []float32)
+
+//go:noescape
+func expSigmoidAVX2(dst, x []float32, scale, offset float32)
 
 //go:noescape
 func normalAVX2(dst []float32, id []uint32, key0, key1 uint32)

@@ -10,6 +10,7 @@ func installAVX512(s *set) {
 	s.peak = peakAVX512
 	s.silu = siluAVX512
 	s.siluSlope = siluSlopeAVX512
+	s.expSigmoid = expSigmoidAVX512
 	s.normal = normalAVX512
 	s.adam = adamAVX512
 	s.siluPack = siluPackAVX512
@@ -61,6 +62,9 @@ func siluAVX512(dst, x []float32)
 
 //go:noescape
 func siluSlopeAVX512(dst, slope, x []float32)
+
+//go:noescape
+func expSigmoidAVX512(dst, x []float32, scale, offset float32)
 
 //go:noescape
 func normalAVX512(dst []float32, id []uint32, key0, key1 uint32)

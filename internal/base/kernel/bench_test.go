@@ -101,6 +101,21 @@ func BenchmarkElementwise(b *testing.B) {
 	}
 }
 
+// BenchmarkSubnormals shows whether this processor slows down on them.
+func BenchmarkSubnormals(b *testing.B) {
+	const n = 64
+	for _, size := range []float32{1, 1e-40} {
+		w, x, y, m, v := filled(n*n), filled(n*n), Make(n*n), Make(n*n), Make(n*n)
+		Map(Copy, x, Arg{X: x, Scale: size})
+		benchEverySet(b, fmt.Sprint(size), func(b *testing.B) {
+			fastest(b, 10, func() {
+				MatMul(y, n, w, 1, n, x, n, n, n, n)
+				Adam(w, x, m, v, AdamStep{Rate: 1e-9, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Scale: 1})
+			})
+		})
+	}
+}
+
 func BenchmarkInt16(b *testing.B) {
 	for _, s := range []struct{ width, n int }{{200, 16}, {200, 8}, {64, 16}} {
 		w, x, c := NewInt16Weights(filled(s.width*s.width), 1, s.width, s.width, s.width, filled(s.width)), filled(s.width*Lanes), Make(s.width*Lanes)

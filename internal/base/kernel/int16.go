@@ -12,6 +12,8 @@ const (
 
 	// The magnitudes of a row of weights add up to no more than this, so no sum can overflow.
 	int16Budget = math.MaxInt32 >> int16Bits
+	// A weight plus an activation fits in 16 bits.
+	int16Greatest = math.MaxInt16 - 1<<int16Bits
 )
 
 // Int16Lines rounds a count of activations up to the lines that [Int16Columns.SiLU] reads.
@@ -24,13 +26,13 @@ func Int16Lines(k int) int {
 // bias for each row.
 type Int16Weights struct {
 	m, pairs int
-	words    []uint32 // for each tile, [pair][row] and then each row's scale and bias
+	words    []uint32 // for each tile: each row's term in Winograd's product, [pair][row], and each row's scale and bias
 }
 
 // NewInt16Weights rounds the finite matrix a[i*am+p*ak], for i < m and p < k.
 func NewInt16Weights(a []float32, am, ak, m, k int, bias []float32) *Int16Weights {
 	w := &Int16Weights{m: m, pairs: Int16Lines(k) / 2}
-	size := int16Height * (w.pairs + 2)
+	size := int16Height * (w.pairs + 3)
 	w.words = makeWords((m + int16Height - 1) / int16Height * size)
 	for i := range m {
 		var sum, greatest float64
@@ -39,7 +41,7 @@ func NewInt16Weights(a []float32, am, ak, m, k int, bias []float32) *Int16Weight
 			sum, greatest = sum+v, max(greatest, v)
 		}
 		// Rounding adds at most a half to each magnitude.
-		scale := max(sum/float64(int16Budget-k), greatest/math.MaxInt16, math.SmallestNonzeroFloat64)
+		scale := max(sum/float64(int16Budget-k), greatest/int16Greatest, math.SmallestNonzeroFloat64)
 		round := func(p int) int16 {
 			if p >= k {
 				return 0
@@ -48,9 +50,13 @@ func NewInt16Weights(a []float32, am, ak, m, k int, bias []float32) *Int16Weight
 		}
 		tile, row := w.words[i/int16Height*size:], i%int16Height
 		for p := range w.pairs {
-			tile[p*int16Height+row] = joinInt16(round(2*p), round(2*p+1))
+			low, high := round(2*p), round(2*p+1)
+			tile[(1+p)*int16Height+row] = joinInt16(low, high)
+			if p%2 == 1 { // this may wrap around, as the sums then do, and both come out exact
+				tile[row] -= uint32(int32(low)*int32(round(2*p-2)) + int32(high)*int32(round(2*p-1)))
+			}
 		}
-		floats := tile[w.pairs*int16Height+2*row:]
+		floats := tile[(1+w.pairs)*int16Height+2*row:]
 		floats[0], floats[1] = math.Float32bits(float32(scale)), math.Float32bits(bias[i])
 	}
 	return w
@@ -66,14 +72,14 @@ func makeWords(n int) []uint32 {
 // column has a unit of its own, a power of two that suits its greatest value. So
 // nothing saturates, and a column's result depends on no other.
 type Int16Columns struct {
-	words []uint32 // [pair][column]
-	unit  []float32
-	wide  int // 0 for the first half of the columns, and 1 for all
+	words []uint32  // [pair][column]
+	unit  []float32 // [column], and then as much room for a product to work in
+	wide  int       // 0 for the first half of the columns, and 1 for all
 }
 
 // NewInt16Columns returns space for up to k activations in each column.
 func NewInt16Columns(k int) *Int16Columns {
-	return &Int16Columns{words: makeWords(Int16Lines(k) / 2 * Lanes), unit: Make(Lanes)}
+	return &Int16Columns{words: makeWords(Int16Lines(k) / 2 * Lanes), unit: Make(2 * Lanes)}
 }
 
 // SiLU sets the first n columns to the SiLU of x, which is [Int16Lines][Lanes] and

@@ -38,11 +38,12 @@ type set struct {
 	matMulInt16 [2]func(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int) // Lanes/2 columns, and Lanes
 	siluInt16   [2]func(dst []uint32, unit, x []float32)
 
-	silu      func(dst, x []float32)
-	siluSlope func(dst, slope, x []float32)
-	siluPack  func(dst, lo, hi []float32)
-	normal    func(dst []float32, id []uint32, key0, key1 uint32)
-	adam      func(w, g, m, v []float32, s AdamStep)
+	silu       func(dst, x []float32)
+	siluSlope  func(dst, slope, x []float32)
+	siluPack   func(dst, lo, hi []float32)
+	expSigmoid func(dst, x []float32, scale, offset float32)
+	normal     func(dst []float32, id []uint32, key0, key1 uint32)
+	adam       func(w, g, m, v []float32, s AdamStep)
 
 	unary  [unaries]func(dst []float32, x Arg)
 	binary [binaries]func(dst []float32, x, y Arg)

@@ -79,6 +79,7 @@ func calls() []call {
 		{"SiLU", 1e-4, func(dst, x, _, _ []float32) { SiLU(dst, x) }},
 		{"SiLUSlope", 2e-4, func(dst, x, _, _ []float32) { SiLUSlope(spare[:len(dst)], dst, x) }},
 		{"SiLUPack", 1e-2, func(dst, x, y, _ []float32) { SiLUPack(dst, y, x) }},
+		{"ExpSigmoid", 1e-4, func(dst, x, _, _ []float32) { ExpSigmoid(dst, x, 10, 0.5) }},
 		{"Normal", 2e-6, func(dst, x, _, _ []float32) { Normal(dst, ids(x), 7) }},
 		{"MulAdd", 1e-7, MulAdd},
 		{"Clamp", 0, func(dst, x, _, _ []float32) { Clamp(dst, Arg{x, 2, 1}, -0.5, 1.5) }},

@@ -11,6 +11,7 @@ func installNEON(s *set) {
 	s.peak = peakNEON
 	s.silu = siluNEON
 	s.siluSlope = siluSlopeNEON
+	s.expSigmoid = expSigmoidNEON
 	s.normal = normalNEON
 	s.adam = adamNEON
 	s.siluPack = siluPackNEON
@@ -59,6 +60,9 @@ func siluNEON(dst, x []float32)
 
 //go:noescape
 func siluSlopeNEON(dst, slope, x []float32)
+
+//go:noescape
+func expSigmoidNEON(dst, x []float32, scale, offset float32)
 
 //go:noescape
 func normalNEON(dst []float32, id []uint32, key0, key1 uint32)

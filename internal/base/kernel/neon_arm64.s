@@ -618,6 +618,191 @@ by4:
 by4Done:
 	RET
 
+// func expSigmoidNEON(dst, x []float32, scale, offset float32)
+TEXT ·expSigmoidNEON(SB), NOSPLIT, $0-56
+	MOVD dst_len+8(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_base+0(FP), R2
+	CMP $16, R0
+	BLT by4Done
+by4:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	VMOVQ $0xbfb8aa3bbfb8aa3b, $0xbfb8aa3bbfb8aa3b, V4 // -1.442695
+	WORD $0x6e24dc05 // fmul v5.4s, v0.4s, v4.4s
+	WORD $0x6e24dc20 // fmul v0.4s, v1.4s, v4.4s
+	WORD $0x6e24dc41 // fmul v1.4s, v2.4s, v4.4s
+	WORD $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	VMOVQ $0xc2fe0000c2fe0000, $0xc2fe0000c2fe0000, V3 // -127
+	WORD $0x4e23f4a4 // fmax v4.4s, v5.4s, v3.4s
+	WORD $0x4e23f405 // fmax v5.4s, v0.4s, v3.4s
+	WORD $0x4e23f420 // fmax v0.4s, v1.4s, v3.4s
+	WORD $0x4e23f441 // fmax v1.4s, v2.4s, v3.4s
+	VMOVQ $0x4300000043000000, $0x4300000043000000, V2 // 128
+	WORD $0x4ea2f483 // fmin v3.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a4 // fmin v4.4s, v5.4s, v2.4s
+	WORD $0x4ea2f405 // fmin v5.4s, v0.4s, v2.4s
+	WORD $0x4ea2f420 // fmin v0.4s, v1.4s, v2.4s
+	WORD $0x4e219861 // frintm v1.4s, v3.4s
+	WORD $0x4e219882 // frintm v2.4s, v4.4s
+	WORD $0x4e2198a6 // frintm v6.4s, v5.4s
+	WORD $0x4e219807 // frintm v7.4s, v0.4s
+	WORD $0x4ea1d468 // fsub v8.4s, v3.4s, v1.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4ea6d4a4 // fsub v4.4s, v5.4s, v6.4s
+	WORD $0x4ea7d405 // fsub v5.4s, v0.4s, v7.4s
+	VMOVQ $0x3c5ff96f3c5ff96f, $0x3c5ff96f3c5ff96f, V0 // 0.013670309
+	VMOVQ $0x3d53f2903d53f290, $0x3d53f2903d53f290, V9 // 0.051744998
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V0.S4, V10.S4
+	VMOV V9.B16, V11.B16
+	VFMLA V3.S4, V0.S4, V11.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V4.S4, V0.S4, V12.S4
+	VFMLA V5.S4, V0.S4, V9.S4
+	VMOVQ $0x3e7767223e776722, $0x3e7767223e776722, V0 // 0.24160436
+	VMOV V0.B16, V13.B16
+	VFMLA V8.S4, V10.S4, V13.S4
+	VMOV V0.B16, V10.B16
+	VFMLA V3.S4, V11.S4, V10.S4
+	VMOV V0.B16, V11.B16
+	VFMLA V4.S4, V12.S4, V11.S4
+	VFMLA V5.S4, V9.S4, V0.S4
+	VMOVQ $0x3f3166ac3f3166ac, $0x3f3166ac3f3166ac, V9 // 0.6929729
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V13.S4, V12.S4
+	VMOV V9.B16, V13.B16
+	VFMLA V3.S4, V10.S4, V13.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V4.S4, V11.S4, V10.S4
+	VFMLA V5.S4, V0.S4, V9.S4
+	VMOVQ $0x3f80001d3f80001d, $0x3f80001d3f80001d, V0 // 1.0000035
+	VMOV V0.B16, V11.B16
+	VFMLA V8.S4, V12.S4, V11.S4
+	VMOV V0.B16, V8.B16
+	VFMLA V3.S4, V13.S4, V8.S4
+	VMOV V0.B16, V3.B16
+	VFMLA V4.S4, V10.S4, V3.S4
+	VFMLA V5.S4, V9.S4, V0.S4
+	VMOVQ $0x4b40007f4b40007f, $0x4b40007f4b40007f, V4 // 1.2583039e+07
+	WORD $0x4e24d425 // fadd v5.4s, v1.4s, v4.4s
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	WORD $0x4e24d4c2 // fadd v2.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e6 // fadd v6.4s, v7.4s, v4.4s
+	VSHL $23, V5.S4, V4.S4
+	VSHL $23, V1.S4, V5.S4
+	VSHL $23, V2.S4, V1.S4
+	VSHL $23, V6.S4, V2.S4
+	WORD $0x6e24dd66 // fmul v6.4s, v11.4s, v4.4s
+	WORD $0x6e25dd04 // fmul v4.4s, v8.4s, v5.4s
+	WORD $0x6e21dc65 // fmul v5.4s, v3.4s, v1.4s
+	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
+	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V0 // 1
+	WORD $0x4e20d4c2 // fadd v2.4s, v6.4s, v0.4s
+	WORD $0x4e20d483 // fadd v3.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a4 // fadd v4.4s, v5.4s, v0.4s
+	WORD $0x4e20d425 // fadd v5.4s, v1.4s, v0.4s
+	VMOVQ $0xbf800000bf800000, $0xbf800000bf800000, V0 // -1
+	WORD $0x6e22fc01 // fdiv v1.4s, v0.4s, v2.4s
+	WORD $0x6e23fc02 // fdiv v2.4s, v0.4s, v3.4s
+	WORD $0x6e24fc03 // fdiv v3.4s, v0.4s, v4.4s
+	WORD $0x6e25fc04 // fdiv v4.4s, v0.4s, v5.4s
+	FMOVS scale+48(FP), F0
+	VDUP V0.S[0], V0.S4
+	VMOVQ $0x0000000000000000, $0x0000000000000000, V5 // 0
+	FMOVS offset+52(FP), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+	VFMLA V0.S4, V1.S4, V5.S4
+	VMOV V7.B16, V1.B16
+	VFMLA V0.S4, V2.S4, V1.S4
+	VMOV V7.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V2.S4
+	VFMLA V0.S4, V4.S4, V7.S4
+	VMOVQ $0xbfb8aa3bbfb8aa3b, $0xbfb8aa3bbfb8aa3b, V0 // -1.442695
+	WORD $0x6e20dca3 // fmul v3.4s, v5.4s, v0.4s
+	WORD $0x6e20dc24 // fmul v4.4s, v1.4s, v0.4s
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	WORD $0x6e20dce2 // fmul v2.4s, v7.4s, v0.4s
+	VMOVQ $0xc2fe0000c2fe0000, $0xc2fe0000c2fe0000, V0 // -127
+	WORD $0x4e20f465 // fmax v5.4s, v3.4s, v0.4s
+	WORD $0x4e20f483 // fmax v3.4s, v4.4s, v0.4s
+	WORD $0x4e20f424 // fmax v4.4s, v1.4s, v0.4s
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	VMOVQ $0x4300000043000000, $0x4300000043000000, V0 // 128
+	WORD $0x4ea0f4a2 // fmin v2.4s, v5.4s, v0.4s
+	WORD $0x4ea0f465 // fmin v5.4s, v3.4s, v0.4s
+	WORD $0x4ea0f483 // fmin v3.4s, v4.4s, v0.4s
+	WORD $0x4ea0f424 // fmin v4.4s, v1.4s, v0.4s
+	WORD $0x4e219840 // frintm v0.4s, v2.4s
+	WORD $0x4e2198a1 // frintm v1.4s, v5.4s
+	WORD $0x4e219866 // frintm v6.4s, v3.4s
+	WORD $0x4e219887 // frintm v7.4s, v4.4s
+	WORD $0x4ea0d448 // fsub v8.4s, v2.4s, v0.4s
+	WORD $0x4ea1d4a2 // fsub v2.4s, v5.4s, v1.4s
+	WORD $0x4ea6d465 // fsub v5.4s, v3.4s, v6.4s
+	WORD $0x4ea7d483 // fsub v3.4s, v4.4s, v7.4s
+	VMOVQ $0x3c5ff96f3c5ff96f, $0x3c5ff96f3c5ff96f, V4 // 0.013670309
+	VMOVQ $0x3d53f2903d53f290, $0x3d53f2903d53f290, V9 // 0.051744998
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V4.S4, V10.S4
+	VMOV V9.B16, V11.B16
+	VFMLA V2.S4, V4.S4, V11.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V5.S4, V4.S4, V12.S4
+	VFMLA V3.S4, V4.S4, V9.S4
+	VMOVQ $0x3e7767223e776722, $0x3e7767223e776722, V4 // 0.24160436
+	VMOV V4.B16, V13.B16
+	VFMLA V8.S4, V10.S4, V13.S4
+	VMOV V4.B16, V10.B16
+	VFMLA V2.S4, V11.S4, V10.S4
+	VMOV V4.B16, V11.B16
+	VFMLA V5.S4, V12.S4, V11.S4
+	VFMLA V3.S4, V9.S4, V4.S4
+	VMOVQ $0x3f3166ac3f3166ac, $0x3f3166ac3f3166ac, V9 // 0.6929729
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V13.S4, V12.S4
+	VMOV V9.B16, V13.B16
+	VFMLA V2.S4, V10.S4, V13.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V5.S4, V11.S4, V10.S4
+	VFMLA V3.S4, V4.S4, V9.S4
+	VMOVQ $0x3f80001d3f80001d, $0x3f80001d3f80001d, V4 // 1.0000035
+	VMOV V4.B16, V11.B16
+	VFMLA V8.S4, V12.S4, V11.S4
+	VMOV V4.B16, V8.B16
+	VFMLA V2.S4, V13.S4, V8.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V5.S4, V10.S4, V2.S4
+	VFMLA V3.S4, V9.S4, V4.S4
+	VMOVQ $0x4b40007f4b40007f, $0x4b40007f4b40007f, V3 // 1.2583039e+07
+	WORD $0x4e23d405 // fadd v5.4s, v0.4s, v3.4s
+	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	WORD $0x4e23d4c1 // fadd v1.4s, v6.4s, v3.4s
+	WORD $0x4e23d4e6 // fadd v6.4s, v7.4s, v3.4s
+	VSHL $23, V5.S4, V3.S4
+	VSHL $23, V0.S4, V5.S4
+	VSHL $23, V1.S4, V0.S4
+	VSHL $23, V6.S4, V1.S4
+	WORD $0x6e23dd66 // fmul v6.4s, v11.4s, v3.4s
+	WORD $0x6e25dd03 // fmul v3.4s, v8.4s, v5.4s
+	WORD $0x6e20dc45 // fmul v5.4s, v2.4s, v0.4s
+	WORD $0x6e21dc80 // fmul v0.4s, v4.4s, v1.4s
+	FMOVQ F6, 0(R2)
+	FMOVQ F3, 16(R2)
+	FMOVQ F5, 32(R2)
+	FMOVQ F0, 48(R2)
+	ADD $64, R2
+	ADD $64, R1
+	SUB $16, R0
+	CMP $16, R0
+	BGE by4
+by4Done:
+	RET
+
 // func normalNEON(dst []float32, id []uint32, key0, key1 uint32)
 TEXT ·normalNEON(SB), NOSPLIT, $0-56
 	MOVD dst_len+8(FP), R0

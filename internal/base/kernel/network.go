@@ -22,6 +22,14 @@ func SiLUPack(dst, lo, hi []float32) {
 	}
 }
 
+// ExpSigmoid sets dst[i] = exp(scale*sigmoid(x[i]) + offset), within 1e-4 of its
+// value for a scale up to 10.
+func ExpSigmoid(dst, x []float32, scale, offset float32) {
+	if work(len(dst), len(x)) {
+		active.expSigmoid(dst, x, scale, offset)
+	}
+}
+
 // Normal sets dst[i] to a standard normal draw that depends only on key and
 // id[i]>>1, negated if id[i] is odd: ids 2j and 2j+1 are an antithetic pair.
 // Other ids, and other keys, are independent however close they are.

@@ -13,6 +13,7 @@ func twins() *set {
 		dot:         dotGo,
 		silu:        siluGo,
 		siluSlope:   siluSlopeGo,
+		expSigmoid:  expSigmoidGo,
 		siluPack:    siluPackGo,
 		normal:      normalGo,
 		adam:        adamGo,
@@ -94,7 +95,7 @@ func unpackBF16(word float32) (lo, hi float32) {
 func matMulInt16Go(columns int) func(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int) {
 	return func(c []float32, a, b []uint32, unit []float32, ldc, m, pairs int) {
 		for i := range m {
-			tile, row := a[i/int16Height*int16Height*(pairs+2):], i%int16Height
+			tile, row := a[i/int16Height*int16Height*(pairs+3)+int16Height:], i%int16Height
 			floats := tile[pairs*int16Height+2*row:]
 			for j := range columns {
 				var sum int32
@@ -155,6 +156,12 @@ func siluSlopeGo(dst, slope, x []float32) {
 		s := sigmoid(float64(x[i]))
 		y := float64(x[i]) * s
 		dst[i], slope[i] = float32(y), float32(s+y*(1-s))
+	}
+}
+
+func expSigmoidGo(dst, x []float32, scale, offset float32) {
+	for i := range dst {
+		dst[i] = float32(math.Exp(float64(scale)*sigmoid(float64(x[i])) + float64(offset)))
 	}
 }
 

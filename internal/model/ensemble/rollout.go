@@ -240,7 +240,7 @@ func (r *Rollout) transition() []float32 {
 func (r *Rollout) deviations() []float32 {
 	std := r.std[:len(r.z)]
 	if r.gaussian {
-		deviation(std, std, r.out[len(std):2*len(std)])
+		kernel.ExpSigmoid(std, r.out[len(std):], (logVarMax-logVarMin)/2, logVarMin/2) // a quicker deviation
 	}
 	rows := r.rows / len(r.blocks)
 	for s := range r.states {

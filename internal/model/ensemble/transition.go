@@ -68,7 +68,7 @@ func (b *batch) advanceBackward(dmoved, dz, dnext []float32) {
 const logVarMin, logVarMax = -14, 2
 
 // deviation turns the variance head's outputs into standard deviations. On the
-// way it leaves in share, which may be dst, how far each is from the lower bound.
+// way it leaves in share how far each is from the lower bound.
 func deviation(dst, share, raw []float32) {
 	kernel.Map(kernel.Sigmoid, share, kernel.Of(raw))
 	kernel.Map(kernel.Exp, dst, kernel.Arg{X: share, Scale: (logVarMax - logVarMin) / 2, Offset: logVarMin / 2})

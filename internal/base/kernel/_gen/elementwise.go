@@ -16,6 +16,9 @@ func (g *gen) network() {
 	g.install("silu", g.elementwise("silu", "dst, x []float32", inFlight, store("dst", y)))
 	g.install("siluSlope", g.elementwise("siluSlope", "dst, slope, x []float32", inFlight, store("dst", y), store("slope", slope)))
 
+	power := fma(div(num(-1), add(g.roughExpNeg(load("x")), num(1))), param("scale"), sub(num(0), param("offset")))
+	g.install("expSigmoid", g.elementwise("expSigmoid", "dst, x []float32, scale, offset float32", inFlight, store("dst", g.roughExpNeg(power))))
+
 	kernel("normal", "dst []float32, id []uint32, key0, key1 uint32", store("dst", normal(load("id"))))
 
 	grad := mul(load("grad"), param("s_Scale"))

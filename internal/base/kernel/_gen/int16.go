@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"slices"
 )
 
 // These are explained beside their namesakes in the kernel package.
@@ -26,53 +25,86 @@ func (g *gen) int16() {
 	install("siluInt16", "dst []uint32, unit, x []float32", g.siluInt16)
 }
 
-// panelInt16 is panel for pairs of integers. Their products are added by a
-// second instruction, which goes fastest a row behind the first, in an unrolled loop.
+// panelInt16 is panel for pairs of integers, by Winograd's inner product (1968):
+//
+//	w0·x0 + w1·x1 = (w0 + x1)(w1 + x0) − w0·w1 − x0·x1
+//
+// The last two terms are found once for each row and each column. That trades
+// half of the multiplications for additions, which more of a core's units can do.
 func (g *gen) panelInt16(vectors int) {
 	c, a, b, unit, ldc, m := g.arg("c_base"), g.arg("a_base"), g.scalar(), g.arg("unit_base"), g.stride("ldc"), g.arg("m")
 	p := g.scalar()
-	bRow, aCell, sums := g.vectors[:vectors], g.vectors[2], g.vectors[8:][:int16Height*vectors]
-	products := func(row int) []string { return g.vectors[4+row%2*2:][:vectors] }
-	addRow := func(row int) {
-		for j, product := range products(row) {
-			g.emit("addInt", sums[row*vectors+j], sums[row*vectors+j], product)
-		}
-	}
+	x, w, factors := [2][]string{g.vectors[:vectors], g.vectors[2:][:vectors]}, g.vectors[4:6], g.vectors[6:8]
+	sums := g.vectors[8:][:int16Height*vectors]
 	word := func(i int) string { return fmt.Sprintf("%d(%s)", 4*i, a) }
+	columnTerm := func(j int) string { return g.at(unit, lanes/g.width+j) }
+	// eachTwo loops over the pairs, and loads two at a time into x.
+	eachTwo := func(label string, body func(pair int), step func()) {
+		g.emit("set", b, g.frame["b_base"])
+		g.emit("set", p, g.frame["pairs"])
+		g.emit("alignLoop")
+		g.label(label)
+		for pair := 0; pair < int16Unroll; pair += 2 {
+			for half := range x {
+				for j, v := range x[half] {
+					g.emit("load", v, g.at(b, (pair+half)*lanes/g.width+j))
+				}
+			}
+			body(pair)
+		}
+		step()
+		g.emit("increase", b, imm(4*int16Unroll*lanes))
+		g.emit("countDownBy", p, imm(int16Unroll), label)
+	}
 
-	g.label("rows")
-	for _, sum := range slices.Concat(sums, products(int16Height-1)) {
+	for _, sum := range sums[:vectors] {
 		g.emit("zero", sum)
 	}
-	g.emit("set", b, g.frame["b_base"])
-	g.emit("set", p, g.frame["pairs"])
-	g.emit("alignLoop")
-	g.label("sum")
-	for pair := range int16Unroll {
-		for j, v := range bRow {
-			g.emit("load", v, g.at(b, pair*lanes/g.width+j))
+	eachTwo("columns", func(int) {
+		for j, sum := range sums[:vectors] {
+			g.emit("mulPairs", factors[0], x[0][j], x[1][j])
+			g.emit("subInt", sum, sum, factors[0])
 		}
-		for i := range int16Height {
-			g.emit("broadcast", aCell, word(pair*int16Height+i))
-			for j, v := range bRow {
-				g.emit("mulPairs", products(i)[j], aCell, v)
-			}
-			addRow((i + int16Height - 1) % int16Height)
+	}, func() {})
+	for j, sum := range sums[:vectors] {
+		g.emit("store", columnTerm(j), sum)
+	}
+
+	g.label("rows")
+	for i := range int16Height {
+		g.emit("broadcast", w[0], word(i))
+		for j := range vectors {
+			g.emit("addInt", sums[i*vectors+j], w[0], columnTerm(j))
 		}
 	}
-	g.emit("increase", a, imm(4*int16Unroll*int16Height))
-	g.emit("increase", b, imm(4*int16Unroll*lanes))
-	g.emit("countDownBy", p, imm(int16Unroll), "sum")
-	addRow(int16Height - 1)
+	g.emit("increase", a, imm(4*int16Height))
+	eachTwo("sum", func(pair int) {
+		for i := range int16Height {
+			for half, v := range w {
+				g.emit("broadcast", v, word((pair+half)*int16Height+i))
+			}
+			into := [][]string{factors, w}[:vectors]
+			for j, f := range into {
+				g.emit("addHalves", f[0], w[0], x[1][j])
+				g.emit("addHalves", f[1], w[1], x[0][j])
+			}
+			for _, f := range into {
+				g.emit("mulPairs", f[0], f[0], f[1])
+			}
+			for j, f := range into {
+				g.emit("addInt", sums[i*vectors+j], sums[i*vectors+j], f[0])
+			}
+		}
+	}, func() { g.emit("increase", a, imm(4*int16Unroll*int16Height)) })
 
-	scale, bias := aCell, g.vectors[3]
-	for j, v := range bRow {
+	scale, bias := w[0], w[1]
+	for j, v := range x[0] {
 		g.emit("load", v, g.at(unit, j))
 	}
 	for i := range int16Height {
 		g.emit("broadcast", scale, word(2*i))
 		g.emit("broadcast", bias, word(2*i+1))
-		for j, v := range bRow {
+		for j, v := range x[0] {
 			sum := sums[i*vectors+j]
 			g.emit("toFloat", sum, sum)
 			g.emit("mul", sum, sum, v)

@@ -110,6 +110,8 @@ func avx2() *isa {
 		"leaveAtZero": "DECQ {0}; JEQ {1}",
 		"minFrom":     "VMINPS {2}, {1}, {0}",
 		"maxFrom":     "VMAXPS {1}, {0}, {0}",
+		"subInt":      "VPSUBD {2}, {1}, {0}",
+		"addHalves":   "VPADDW {2}, {1}, {0}",
 		"mulPairs":    "VPMADDWD {2}, {1}, {0}",
 		"joinHalves":  "VPSLLD $16, {1}, {1}; VPBLENDW $0xaa, {1}, {0}, {0}",
 	})
