@@ -39,6 +39,7 @@ type controller struct {
 
 	restarts, starts int  // of the last moment
 	ties             int  // plans in succession at which all tied
+	slow             int  // plans in succession that took much of a step
 	horizon          int  // as last announced
 	warned           bool // of the horizon
 }
@@ -232,6 +233,7 @@ func (c *controller) plan(ctx context.Context, now *moment) (why string) {
 		d.Plan = c.show(best)
 	}
 	c.watchTies(now)
+	c.watchDelay()
 	if settings.MaxNovelty > 0 && d.Novelty > settings.MaxNovelty {
 		return fmt.Sprintf("novelty is %.3g, above planner.max_novelty of %g", d.Novelty, settings.MaxNovelty)
 	}
@@ -260,6 +262,20 @@ func (c *controller) watchTies(now *moment) {
 	}
 	if c.ties == lasting {
 		c.journal.warn("every plan ties, so the planner has no reason to prefer any action; the reward may be flat within the horizon", "step", now.step)
+	}
+}
+
+// watchDelay says, once, that decisions take so long that plans should allow for it.
+func (c *controller) watchDelay() {
+	const lasting = 20
+	p, seconds := c.problem, c.last.planMS/1000
+	if c.slow == lasting || p.Step == 0 || p.Planner.Delay > 0 || simulates(p) {
+		return
+	}
+	if c.slow++; seconds < p.Step/4 {
+		c.slow = 0
+	} else if c.slow == lasting {
+		c.journal.log.Info(fmt.Sprintf("a decision takes %.2g s of a step of %g s; if the plant moves on meanwhile, set planner.delay", seconds, p.Step))
 	}
 }
 

@@ -52,8 +52,7 @@ func (e *estimator) record(last, now *moment) {
 		last = now
 	}
 	for range min(max(now.periods, 1), keptRows/2) { // a gap is so many rows with no reading
-		row := e.log.add()
-		copy(row.input[copy(row.input, now.previous):], last.disturbance)
+		inputBetween(e.problem, e.log.add().input, last, now)
 	}
 	for s := range e.problem.States {
 		e.silence[s] += max(now.periods, 1)

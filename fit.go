@@ -41,7 +41,7 @@ func (f fit) run(ctx context.Context) outcome {
 func (f fit) judge(m *ensemble.Model) outcome {
 	done := outcome{model: m}
 	if f.current != nil {
-		done.refusal = m.Admit(f.current, f.data, f.options.AtStep-f.current.Training().AtStep)
+		done.refusal = m.Admit(f.options.Pool, f.current, f.data, f.options.AtStep-f.current.Training().AtStep)
 	}
 	if f.vet {
 		done.finding = unidentified(m, f.problem)

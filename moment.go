@@ -73,7 +73,7 @@ func newMoment(p *problem.Problem, l *formula.Layout, s *surroundings, faults *a
 		age: make([]int, len(l.States)), unread: make([]bool, len(l.States)), unusable: make([]bool, readings), estimator: e,
 		advisory: make([]bool, len(p.Actions)), breach: make([]float64, len(p.Constraints)), held: slices.Repeat([]int{forever}, len(p.Actions)),
 		vars: v, state: v[:l.Action()], disturbance: v[l.Disturbance():l.Setpoint()], setpoint: v[l.Setpoint():l.NextState()], previous: v[l.PrevAction():],
-		transition: transition{vars: make([]float64, l.Len())}, surroundings: s, faults: faults,
+		transition: transition{vars: make([]float64, l.Len()), input: make([]float64, readings-len(l.States))}, surroundings: s, faults: faults,
 	}
 }
 
@@ -120,16 +120,31 @@ func (m *moment) soundState() bool { return !slices.Contains(m.faulty[:len(m.sta
 // A transition is the step between two moments.
 type transition struct {
 	vars       []float64 // in the slots of the objective's Layout
-	input      []float64 // the part of vars that holds the actions and disturbances
+	input      []float64 // the actions and disturbances, as a model sees them
 	reward     float64   // the plant's own, or else the formula's; NaN if there is none
 	formula    float64
 	terminated bool
 }
 
-func (t *transition) join(l *formula.Layout, from, to *moment) {
+func (t *transition) join(p *problem.Problem, l *formula.Layout, from, to *moment) {
 	copy(t.vars, from.vars)
 	copy(t.vars[l.Action():], to.previous)
 	copy(t.vars[l.NextState():], to.state)
 	copy(t.vars[l.NextSetpoint():], to.setpoint)
-	t.input = t.vars[l.Action():l.Setpoint()]
+	inputBetween(p, t.input, from, to)
+}
+
+// inputBetween writes the actions and disturbances of the step between two moments.
+// Under planner.delay an action is its mean over the step or, if it has a list of
+// values, that of the greater part. So a model never learns the delay, for which
+// the planner allows.
+func inputBetween(p *problem.Problem, input []float64, from, to *moment) {
+	copy(input[copy(input, to.previous):], from.disturbance)
+	for i := 0; p.Planner.Delay > 0 && from.linked && i < len(p.Actions); i++ {
+		if share := p.Planner.Delay / p.Step; len(p.Actions[i].Values) == 0 {
+			input[i] += share * (from.previous[i] - input[i])
+		} else if share > 0.5 {
+			input[i] = from.previous[i]
+		}
+	}
 }

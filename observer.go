@@ -154,7 +154,7 @@ func (ob *observer) hold(m *moment) {
 // episode, and which limits it passed. A step across a gap does all of these.
 func (ob *observer) score(m *moment, o *plant.Observation, follows bool) {
 	t := &m.transition
-	t.join(&ob.objective.Layout, ob.now, m)
+	t.join(ob.problem, &ob.objective.Layout, ob.now, m)
 	t.terminated = o.Terminated || !m.first && m.soundState() && ob.now.soundState() && !slices.Contains(m.unread, true) && ob.objective.Done(t.vars)
 	if t.formula = math.NaN(); follows && !slices.Contains(m.unread, true) {
 		if reward := ob.objective.Reward(t.vars, t.terminated); !wild(reward) {

@@ -49,7 +49,7 @@ func (ob *observer) replay(row *rundir.Row, before *rundir.Acted, events []event
 	ob.estimator.recall(m, row.State)
 
 	if m.linked = m.continues && last.blind == 0 && !slices.Contains(m.faulty, true); m.linked {
-		m.transition.join(&ob.objective.Layout, last, m)
+		m.transition.join(ob.problem, &ob.objective.Layout, last, m)
 		m.transition.reward, m.transition.terminated = before.Reward, before.Terminated
 	}
 	m.noLearn = before.NoLearn

@@ -91,6 +91,8 @@ func (c *checker) numbers() {
 	c.within(at("plant.reset_timeout"), c.Plant.ResetTimeout, 0, maxSeconds)
 	c.within(at("planner.smoothness"), c.Planner.Smoothness, 0, maxSmoothness)
 	c.within(at("planner.deadline"), c.Planner.Deadline, 0, maxSeconds)
+	c.within(at("planner.delay"), c.Planner.Delay, 0, maxStep)
+	c.require(!(c.Planner.Delay > c.Step), at("planner.delay"), "must be at most step, which is %g s; a longer delay is a dead time, which a model learns", c.Step)
 	c.within(at("planner.max_novelty"), c.Planner.MaxNovelty, 0, maxMagnitude)
 	c.finite(at("planner.caution"), c.Planner.Caution)
 

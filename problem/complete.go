@@ -242,6 +242,6 @@ func (p *Problem) options() []option {
 		{"model.noise", &p.Model.Noise, "gaussian", []string{"gaussian", "none"}},
 		{"planner.kind", &p.Planner.Kind, "auto", []string{"auto", "icem", "cem", "mppi", "shooting", "ilqr", "base"}},
 		{"planner.value", &p.Planner.Value, "auto", []string{"auto", "none", "lqr", "learned"}},
-		{"planner.precision", &p.Planner.Precision, "float32", []string{"float32", "bf16", "int16", "fastest"}},
+		{"planner.precision", &p.Planner.Precision, "auto", []string{"auto", "float32", "bf16", "int16", "fastest"}},
 	}...)
 }

@@ -28,7 +28,7 @@ func TestCompleteFillsDefaults(t *testing.T) {
 		Actions: []Action{{Name: "u", From: "2*v"}},
 		Plant:   Plant{EpisodeSteps: 200, Timeout: 30, ResetTimeout: 300},
 		Model:   Model{Members: 5, Hidden: []int{64, 64}, Noise: "gaussian"},
-		Planner: Planner{Kind: "auto", Value: "auto", Population: 64, Iterations: 3, Particles: 5, Hold: 1, Smoothness: 2, Precision: "float32"},
+		Planner: Planner{Kind: "auto", Value: "auto", Population: 64, Iterations: 3, Particles: 5, Hold: 1, Smoothness: 2, Precision: "auto"},
 		Learn:   Learn{BaseSteps: 200, RetrainEvery: new(50), Background: new(false), MaxRows: 100_000},
 	})
 }

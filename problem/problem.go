@@ -239,8 +239,9 @@ type Planner struct {
 	Hold       int     // steps for which each planned action is held; default 1
 	Smoothness float64 // exponent of the sampling noise's 1/f spectrum in iCEM and MPPI; default 2
 	Caution    float64 // standard deviations of the members' returns taken off J
-	Precision  string  // "float32" (default), "bf16", "int16" or "fastest"
+	Precision  string  // "auto" (default), "float32", "bf16", "int16" or "fastest"
 	Deadline   float64 // seconds for a decision; 0 for none
+	Delay      float64 // seconds from a reading until its action takes effect, up to a step
 	MaxNovelty float64 // past it the fallback acts; 0 for no threshold
 
 	// Curiosity rewards steps about which the members disagree, in spreads of the

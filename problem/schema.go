@@ -225,6 +225,7 @@ func (p *Problem) sections() []section {
 			bind("caution", &p.Planner.Caution, number),
 			bind("precision", &p.Planner.Precision, choice),
 			bind("deadline", &p.Planner.Deadline, positive),
+			bind("delay", &p.Planner.Delay, positive),
 			bind("max_novelty", &p.Planner.MaxNovelty, positive),
 			bind("allow_unidentified", &p.Planner.AllowUnidentified, flag),
 		}},

@@ -11,13 +11,13 @@ import (
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/app/sweep"
-	"github.com/wary/wary/internal/base/kernel"
 	"github.com/wary/wary/internal/input/task"
+	"github.com/wary/wary/internal/model/nn"
 )
 
 var (
 	study   = lab.NewStudy()
-	chosen  = lab.Only("command", "pendulum", "cartpole", "swingup", "ilqr", "heater", "bf16")
+	chosen  = lab.Only("command", "pendulum", "cartpole", "swingup", "ilqr", "heater", "precision")
 	targets = lab.NewTargets()
 )
 
@@ -30,7 +30,7 @@ func run(scratch string) error {
 	}{
 		{"command", func() error { return command(scratch) }},
 		{"pendulum", pendulum}, {"cartpole", cartpole}, {"swingup", swingup},
-		{"ilqr", ilqr}, {"heater", heater}, {"bf16", bf16},
+		{"ilqr", ilqr}, {"heater", heater}, {"precision", precision},
 	} {
 		if chosen(part.name) {
 			if err := part.run(); err != nil {
@@ -123,24 +123,24 @@ func swingup() error {
 	return nil
 }
 
-// bf16 compares the mean return of all planner episodes in the two precisions.
-func bf16() error {
+// precision compares the mean return of all planner episodes in float32 and in the fastest precision.
+func precision() error {
 	const target = "within float32's interval"
 	for _, name := range task.Names() {
-		what := fmt.Sprintf("`%s` in bf16, mean return of all planner episodes", name)
-		if !kernel.HasBF16() {
-			targets.Skip(what, target, "this processor has no AVX512-BF16")
+		what := fmt.Sprintf("`%s` in %s, mean return of all planner episodes", name, nn.Fastest.Resolve())
+		if nn.Fastest.Resolve() == nn.Float32 {
+			targets.Skip(what, target, "this processor has nothing faster than float32")
 			continue
 		}
 		if seeds() < 2 {
 			targets.Skip(what, target, "an interval needs two seeds")
 			continue
 		}
-		full, err := study.Sweep(name, spec(name))
+		full, err := study.Sweep(name+"-float32", spec(name, "planner.precision=float32"))
 		if err != nil {
 			return err
 		}
-		half, err := study.Sweep(name+"-bf16", spec(name, "planner.precision=bf16"))
+		half, err := study.Sweep(name+"-fastest", spec(name, "planner.precision=fastest"))
 		if err != nil {
 			return err
 		}

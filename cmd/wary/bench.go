@@ -73,6 +73,9 @@ func (f *benchFlags) run(ctx context.Context, job, name string) error {
 		fmt.Printf("This machine can control at up to %.4g Hz.\n", 1000/t.P99)
 		if step := w.Problem.Step; step > 0 {
 			fmt.Printf("That uses %.2g%% of the problem's step of %g s.\n", t.P99/10/step, step)
+			if seconds := t.MS / 1000; seconds > step/4 && seconds < step && w.Problem.Planner.Delay == 0 {
+				fmt.Printf("To plan from where the plant will be by then, set planner.delay = %.2g.\n", seconds)
+			}
 		}
 	}
 	return nil

@@ -89,8 +89,8 @@ type Timing struct {
 	Repeats     int     `json:"repeats"`
 }
 
-// model returns the workload's model, or one of the right shape from a single
-// update on a random walk. Time does not depend on what a model has learned.
+// model returns the workload's model, or one of the right shape from a brief
+// fit to a random walk. Time does not depend on what a model has learned.
 func (w *Workload) model(ctx context.Context) (*ensemble.Model, error) {
 	if w.Model != nil {
 		return (*ensemble.Model)(w.Model), nil
@@ -100,7 +100,7 @@ func (w *Workload) model(ctx context.Context) (*ensemble.Model, error) {
 	d := &series.Data{States: len(p.States), Inputs: len(p.Actions) + len(p.Disturbances)}
 	rng, state, input := seed.Rand(w.Seed), w.start(), make([]float64, d.Inputs)
 	d.Begin(state)
-	for range 1000 {
+	for range 256 {
 		for i := range state {
 			state[i] += 0.01 * rng.NormFloat64()
 		}

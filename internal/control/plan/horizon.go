@@ -47,12 +47,23 @@ func UsualHorizon(p *problem.Problem) int {
 	return cmp.Or(p.Planner.Horizon, max(shortestHorizon, p.Planner.Hold))
 }
 
-// HorizonFor returns the horizon of a problem's plans on a model.
+// HorizonFor returns the horizon of a problem's plans on a model, with no warning.
 func HorizonFor(p *problem.Problem, o *Objective, m Model) Horizon {
+	if p.Planner.Horizon > 0 && o.limits() == 0 { // only margins need the dead time
+		return Horizon{Steps: p.Planner.Horizon}
+	}
+	h := examineHorizon(p, o, m, p.Planner.Horizon == 0)
+	h.Warning = ""
+	return h
+}
+
+// examineHorizon follows slow responses to their end only if it is thorough. That
+// can take as long as a refit, and dead times show without it.
+func examineHorizon(p *problem.Problem, o *Objective, m Model, thorough bool) Horizon {
 	h := Horizon{Steps: UsualHorizon(p)}
 	var all []response
 	if m.fitted != nil {
-		all = responses(p, o, m.fitted)
+		all = responses(p, o, m.fitted, thorough)
 	}
 	if len(all) == 0 {
 		if p.Planner.Horizon == 0 {
@@ -143,12 +154,12 @@ func (r response) outlasts(horizon int, share float64) bool {
 
 // responses times the effects that matter: those on a state that the problem
 // reads, and that are not much weaker than another action's.
-func responses(p *problem.Problem, o *Objective, m *ensemble.Model) (all []response) {
+func responses(p *problem.Problem, o *Objective, m *ensemble.Model, thorough bool) (all []response) {
 	const weakest = 0.15
 	strongest := map[string]float64{}
 	for action := range p.Actions {
 		found := respond(o, m, action, brief)
-		if slices.ContainsFunc(found, func(r response) bool { return len(r.curve) == brief && (r.settling == 0 || 2*r.settling > brief) }) {
+		if thorough && slices.ContainsFunc(found, func(r response) bool { return len(r.curve) == brief && (r.settling == 0 || 2*r.settling > brief) }) {
 			found = respond(o, m, action, lengthy)
 		}
 		for _, r := range found {

@@ -40,7 +40,7 @@ func (c *icem) iterate(polish bool) {
 	for i, elite := range c.kept {
 		g.batch.set(1+i, elite)
 	}
-	c.scorer.score(g.batch)
+	c.scorer.race(g.batch, 1+len(c.kept))
 	elites := g.elites(max(g.batch.count/8, 2))
 	g.fit(elites, 0.1)
 	c.kept = c.kept[:min(cap(c.kept), len(elites))]

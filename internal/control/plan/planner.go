@@ -61,10 +61,13 @@ type Planner struct {
 	pool      *pool.Pool
 	outside   func(*Outside) []float64 // in place of the problem's search; may be nil
 
-	fixed   []bool // [action]; may be nil
+	fixed    []bool // [action]; may be nil
+	examined int    // the rows behind the last model on which a set horizon was checked
+
 	horizon Horizon
 	scorer  *scorer
 	search  search
+	landing *landing // nil unless there is a delay
 	lent    *Outside // to the outside search; nil if there is none
 	warm    sequence
 	fresh   bool // there is no last plan
@@ -105,6 +108,9 @@ func newSearch(s *scorer) (search, error) {
 // keeps the old one.
 func (pl *Planner) Use(m Model) error {
 	horizon := HorizonFor(pl.problem, pl.objective, m)
+	if pl.problem.Planner.Horizon > 0 && m.fitted != nil && m.fitted.Training().Rows >= 2*pl.examined {
+		horizon.Warning, pl.examined = examineHorizon(pl.problem, pl.objective, m, true).Warning, m.fitted.Training().Rows
+	}
 	sp := newSpace(pl.problem, horizon.Steps)
 	sp.fix(pl.fixed)
 	s := newScorer(pl.objective, sp, m, horizon.deadTime, pl.pool)
@@ -124,6 +130,9 @@ func (pl *Planner) Use(m Model) error {
 		sp.inherit(pl.scorer.space, warm, pl.warm)
 	}
 	pl.horizon, pl.scorer, pl.search, pl.warm = horizon, s, search, warm
+	if pl.problem.Planner.Delay > 0 {
+		pl.landing = newLanding(s)
+	}
 	pl.plan.Actions = make([]float64, sp.size())
 	return nil
 }
@@ -153,6 +162,9 @@ func (pl *Planner) Reset() {
 // Plan returns the best sequence that it finds before the deadline.
 func (pl *Planner) Plan(ctx context.Context, in *Input) (*Plan, error) {
 	s := pl.scorer
+	if pl.landing != nil {
+		in = pl.landing.at(s, in, pl.problem.Planner.Delay/pl.problem.Step)
+	}
 	s.space.begin(in, pl.warm)
 	s.begin(ctx, in)
 	if pl.fresh {

@@ -28,6 +28,7 @@ type refiner struct {
 	cost      float64 // its objective, at the step
 	damping   float64 // Levenberg and Marquardt's
 	tolerance float64 // a gain that noise would swamp
+	foresaw   bool    // the last programme predicted its step's gain
 
 	limitRows   []limitRow
 	unavoidable float64 // the excess that no knot affects
@@ -40,11 +41,11 @@ type refiner struct {
 	warm     float64 // the score of the plan that it started from
 }
 
-// The trials are the shares of the step below, then the calm step, then the plan
-// that the refiner started from.
+// The trials are the plan that the refiner started from, the calm step, and then
+// these shares of the step.
 var shares = [...]float64{0, 1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02, 0.01, 1.3, 1.8}
 
-const wholeTrial, calmTrial, warmTrial = 1, len(shares), len(shares) + 1
+const warmTrial, calmTrial, stillTrial, wholeTrial = 0, 1, 2, 3
 
 const leastDamping, firstDamping, exactDamping = 1e-6, 1e-4, 1e-2
 
@@ -73,7 +74,7 @@ func newRefiner(s *scorer) *refiner {
 }
 
 func (r *refiner) reset() {
-	r.damping = leastDamping
+	r.damping, r.foresaw = leastDamping, false
 	r.knots.reset()
 }
 
@@ -140,12 +141,15 @@ func (r *refiner) along(step []float64, share float64) []float64 {
 	return r.trial
 }
 
-// try scores the trials.
-func (r *refiner) try(warm sequence) {
+// try scores the trials, with the first so many shares. The last of those stands
+// in for the rest, and they cost next to nothing.
+func (r *refiner) try(warm sequence, count int) {
 	s, c := r.scorer, r.trials
 	for i, share := range shares {
-		r.knots.expand(r.sequence, r.along(r.step, share))
-		c.set(i, r.sequence)
+		if i < count {
+			r.knots.expand(r.sequence, r.along(r.step, share))
+		}
+		c.set(stillTrial+i, r.sequence)
 	}
 	r.knots.expand(r.sequence, r.along(r.calm, 1))
 	c.set(calmTrial, r.sequence)
@@ -158,34 +162,54 @@ func (r *refiner) try(warm sequence) {
 func (r *refiner) spoiled() bool {
 	s, scores := r.scorer, r.trials.score
 	clean := s.terms[wholeTrial]
-	clean.excess, clean.intrusion = s.terms[0].excess, s.terms[0].intrusion
+	clean.excess, clean.intrusion = s.terms[stillTrial].excess, s.terms[stillTrial].intrusion
 	loss := clean.score(s.weights) - scores[wholeTrial]
-	return finite(loss) && loss > 0.2*math.Abs(clean.score(s.weights)-scores[0])+r.slack()
+	return finite(loss) && loss > 0.2*math.Abs(clean.score(s.weights)-scores[stillTrial])+r.slack()
+}
+
+// gains returns what the whole step gained, what the programme predicted, and whether those agree.
+func (r *refiner) gains() (whole, predicted float64, foreseen bool) {
+	s, scores := r.scorer, r.trials.score
+	here := s.terms[stillTrial]
+	here.excess, here.intrusion = r.unavoidable, 0 // the programme has the rest in its cost
+	whole, predicted = scores[wholeTrial]-scores[stillTrial], here.score(s.weights)-r.cost*r.unit-scores[stillTrial]
+	return whole, predicted, predicted <= r.slack() || math.Abs(whole-predicted) <= 0.2*predicted+r.slack()
+}
+
+// suffices tries the whole step alone, if the last search needed no more, and
+// reports whether it gained what was predicted.
+func (r *refiner) suffices(warm sequence) bool {
+	if !r.foresaw || r.rounder != nil {
+		return false
+	}
+	r.try(warm, 2)
+	whole, predicted, _ := r.gains()
+	return math.Abs(whole-predicted) <= 0.2*predicted+r.slack()
 }
 
 // search scores points along the step, moves to the best, and reports whether
 // there is nothing more to gain.
 func (r *refiner) search(warm sequence) (converged bool) {
 	s, c := r.scorer, r.trials
-	r.try(warm)
-	if s.margins != nil && r.rounder == nil && r.spoiled() && !s.late() && r.bend() {
-		r.try(warm)
+	if !r.suffices(warm) {
+		r.try(warm, len(shares))
 	}
-	best := floats.MaxIdx(c.score[:calmTrial])
+	if s.margins != nil && r.rounder == nil && r.spoiled() && !s.late() && r.bend() {
+		r.try(warm, len(shares))
+	}
+	best := stillTrial + floats.MaxIdx(c.score[stillTrial:])
 	if r.overruns = false; c.score[best] == math.Inf(-1) {
 		return true
 	}
 	r.warm, r.result.score = c.score[warmTrial], c.score[best]
-	here := s.terms[0]
-	here.excess, here.intrusion = r.unavoidable, 0 // the programme has the rest in its cost
-	whole, predicted := c.score[wholeTrial]-c.score[0], here.score(s.weights)-r.cost*r.unit-c.score[0]
-	foreseen := predicted <= r.slack() || math.Abs(whole-predicted) <= 0.2*predicted+r.slack()
+	whole, predicted, foreseen := r.gains()
+	r.foresaw = foreseen
 	r.exact = (foreseen || whole >= predicted) && r.damping <= exactDamping
 	converged = foreseen && (r.exact || predicted <= r.slack()+1e-4*r.quadratic.size())
 	switch {
-	case foreseen || shares[best] >= 0.8:
+	case foreseen || shares[best-stillTrial] >= 0.8:
 		r.damping = max(r.damping/4, leastDamping)
-	case shares[best] < 0.4:
+	case shares[best-stillTrial] < 0.4:
 		r.damping = min(max(r.damping*10, firstDamping), 30)
 	}
 	c.get(r.sequence, best)

@@ -46,8 +46,7 @@ type scorer struct {
 	ctx    context.Context
 	in     *Input
 	batch  *candidates
-	across int // tiles along the candidates
-	down   int // tiles along the particles
+	tiling tiling
 	rounds int // batches scored in this decision
 	firstJ float64
 	tie    tie
@@ -185,13 +184,17 @@ func (s *scorer) more() bool {
 func (s *scorer) score(c *candidates) {
 	s.space.project(c)
 	s.roll(c)
-	s.rank(c)
+	s.rankFirst(c, c.count)
 }
 
 // roll finds the candidates' terms.
 func (s *scorer) roll(c *candidates) {
-	s.divide(c)
-	s.pool.Do(s.across*s.down, s)
+	s.rollPart(c, span{0, s.particles}, span{0, c.stride})
+	s.sum(c)
+}
+
+// sum finds the candidates' terms from their outcomes.
+func (s *scorer) sum(c *candidates) {
 	for k := range c.count {
 		s.terms[k] = s.outcomes.terms(k)
 	}
@@ -203,8 +206,8 @@ func (s *scorer) roll(c *candidates) {
 	}
 }
 
-// rank weighs the terms of the batch that was just rolled, and keeps the best.
-func (s *scorer) rank(c *candidates) {
+// price sets the price of passing a limit by the batch that was just rolled.
+func (s *scorer) price(c *candidates) {
 	terms := s.terms[:c.count]
 	if s.weights.excess == 0 && s.objective.limits() > 0 {
 		s.weights.excess = severity * rangeOfJ(terms)
@@ -212,6 +215,15 @@ func (s *scorer) rank(c *candidates) {
 		// A price that was set by one plan's slopes may be nothing to a sample far from it.
 		s.weights.excess, s.best.score = least, math.Inf(-1)
 	}
+}
+
+// rankFirst weighs the terms of the first so many candidates, and keeps the best.
+func (s *scorer) rankFirst(c *candidates, count int) {
+	s.price(c)
+	for k := count; k < c.count; k++ {
+		c.score[k] = math.Inf(-1)
+	}
+	terms := s.terms[:count]
 	s.tie.watch(c, terms)
 	winner := -1
 	for k, t := range terms {
@@ -225,37 +237,4 @@ func (s *scorer) rank(c *candidates) {
 	if s.rounds++; s.rounds == 1 {
 		s.firstJ = s.best.j
 	}
-}
-
-// A span is a half-open range.
-type span struct{ from, to int }
-
-// part returns the i-th of n near-equal parts of so many units.
-func part(i, n, units, unit int) span {
-	return span{ceil(i*units, n) * unit, ceil((i+1)*units, n) * unit}
-}
-
-func ceil(a, b int) int { return (a + b - 1) / b }
-
-// divide cuts a batch into tiles: as few as will keep the workers equally busy.
-func (s *scorer) divide(c *candidates) {
-	s.batch, s.across, s.down = c, ceil(c.stride, ensemble.MaxRows), ceil(s.particles, s.model.Blocks)
-	workers, even := s.pool.Workers(), c.stride/kernel.Lanes%s.across == 0
-	for s.down < s.particles && s.across*s.down < 8*workers && (s.across*s.down%workers != 0 || !even && workers > 1) {
-		s.down++
-	}
-}
-
-// Run rolls one tile out. Past the deadline it skips all but a decision's first
-// candidates, which hold the warm start. Once cancelled it skips those too.
-func (s *scorer) Run(worker, task int) {
-	stride := s.batch.stride
-	particles, candidates := part(task%s.down, s.down, s.particles, 1), part(task/s.down, s.across, stride/kernel.Lanes, kernel.Lanes)
-	if s.late() && (candidates.from > 0 || s.rounds > 0 || s.ctx.Err() != nil) {
-		for k := candidates.from; k < candidates.to; k++ {
-			s.outcomes.returns[particles.from*s.outcomes.stride+k] = math.NaN()
-		}
-		return
-	}
-	s.tiles[worker].roll(s.batch, particles, candidates)
 }

@@ -14,16 +14,16 @@ type Layout struct {
 	Library Library
 }
 
-func (l Layout) State() int        { return 0 }
-func (l Layout) Action() int       { return l.State() + len(l.States) }
-func (l Layout) Disturbance() int  { return l.Action() + len(l.Actions) }
-func (l Layout) Setpoint() int     { return l.Disturbance() + len(l.Disturbances) }
-func (l Layout) NextState() int    { return l.Setpoint() + len(l.Setpoints) }
-func (l Layout) NextSetpoint() int { return l.NextState() + len(l.States) }
-func (l Layout) PrevAction() int   { return l.NextSetpoint() + len(l.Setpoints) }
+func (l *Layout) State() int        { return 0 }
+func (l *Layout) Action() int       { return l.State() + len(l.States) }
+func (l *Layout) Disturbance() int  { return l.Action() + len(l.Actions) }
+func (l *Layout) Setpoint() int     { return l.Disturbance() + len(l.Disturbances) }
+func (l *Layout) NextState() int    { return l.Setpoint() + len(l.Setpoints) }
+func (l *Layout) NextSetpoint() int { return l.NextState() + len(l.States) }
+func (l *Layout) PrevAction() int   { return l.NextSetpoint() + len(l.Setpoints) }
 
 // Len returns the number of slots.
-func (l Layout) Len() int { return l.PrevAction() + len(l.Actions) }
+func (l *Layout) Len() int { return l.PrevAction() + len(l.Actions) }
 
 // RewardScope is the scope of reward and done: every slot.
 func (l Layout) RewardScope() Scope {

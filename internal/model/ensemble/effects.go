@@ -125,21 +125,22 @@ func (m *Model) operatingPoints(d *series.Data) *operating {
 	return o
 }
 
-// hold forecasts from each operating point, with one action at some level.
-func (o *operating) hold(action int, level float64, steps int) []Forecast {
+// hold forecasts from each operating point, with one action at each of some levels.
+func (o *operating) hold(action int, levels []float64, steps int) [][]Forecast {
 	input := slices.Clone(o.middle[o.states:])
-	input[action] = level
 	d := &series.Data{States: o.states, Inputs: o.inputs}
 	var starts []start
-	for e, past := range o.pasts {
+	for e := range len(levels) * len(o.pasts) {
+		past := o.pasts[e%len(o.pasts)]
 		t := len(past.Input) / o.inputs
+		input[action] = levels[e/len(o.pasts)]
 		starts = append(starts, start{int32(e), int32(t), int32(t + steps)})
 		d.Episodes = append(d.Episodes, series.Episode{
 			State: slices.Concat(past.State, slices.Repeat(past.State[t*o.states:], steps)), // a forecast reads no later state
 			Input: slices.Concat(past.Input, slices.Repeat(input, steps)),
 		})
 	}
-	return o.forecast(pool.New(1), d, starts, steps, 1)
+	return slices.Collect(slices.Chunk(o.forecast(pool.New(1), d, starts, steps, 1), len(o.pasts)))
 }
 
 // stepResponse steps an action from its low level to its median, and from there
@@ -147,10 +148,7 @@ func (o *operating) hold(action int, level float64, steps int) []Forecast {
 func (o *operating) stepResponse(action, steps int) []StepResponse {
 	v := o.states + action
 	levels := slices.Compact([]float64{o.low[v], o.middle[v], o.high[v]})
-	var held [][]Forecast
-	for _, level := range levels {
-		held = append(held, o.hold(action, level, steps))
-	}
+	held := o.hold(action, levels, steps)
 	slope := func(from, to int, without, with float64) float64 {
 		if change := (with - without) / (levels[to] - levels[from]); math.Abs(change) < MaxValue {
 			return change

@@ -17,7 +17,7 @@ import (
 // A plant at rest says nothing about its gains, so the newest rows are not
 // enough: m must also do as well on the kept rows in which the actions moved most.
 // It is excused from that only where the newest rows show that the plant has changed.
-func (m *Model) Admit(current *Model, d *series.Data, fresh int) error {
+func (m *Model) Admit(workers *pool.Pool, current *Model, d *series.Data, fresh int) error {
 	const (
 		rows      = 256
 		tolerance = 0.1 // in the logarithm of the RMS error: equally good fits differ by this much
@@ -27,7 +27,7 @@ func (m *Model) Admit(current *Model, d *series.Data, fresh int) error {
 	all := allStarts(d, 0)
 	cut, step := max(len(all)-fresh, 0), current.training.AtStep+fresh
 	kept, newest := all[min(current.obsolete(len(all), step), cut):cut], all[max(m.obsolete(len(all), step), cut):]
-	j := judge{candidate: m, current: current, data: d}
+	j := judge{workers: workers, candidate: m, current: current, data: d}
 	several := []int{1, 3, 10, 5 + max(m.memory.longestDelay(), current.memory.longestDelay())}
 	if j.loss(atMost(newest, rows), several, true) > tolerance {
 		return errors.New("it predicts the newest rows worse")
@@ -44,6 +44,7 @@ func (m *Model) Admit(current *Model, d *series.Data, fresh int) error {
 }
 
 type judge struct {
+	workers            *pool.Pool
 	candidate, current *Model
 	data               *series.Data
 }
@@ -52,10 +53,10 @@ type judge struct {
 // model's, averaged over the states and horizons. Unless it is strict it forgives
 // a constant error, which comes of a load and which the planner's offset removes.
 func (j judge) loss(starts []start, horizons []int, strict bool) float64 {
-	one, units := pool.New(1), j.current
+	units := j.current
 	squares := func(judged *Model) []float64 {
 		errors := make([]moments, len(horizons)*units.states)
-		for i, f := range judged.forecast(one, j.data, starts, slices.Max(horizons), 1) {
+		for i, f := range judged.forecast(j.workers, j.data, starts, slices.Max(horizons), 1) {
 			for h, ahead := range horizons {
 				for s := 0; s < units.states && ahead*units.states <= len(f.Mean); s++ {
 					truth := j.data.State(int(starts[i].episode), int(starts[i].t)+ahead)[s]

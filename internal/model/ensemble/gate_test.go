@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/problem"
 )
@@ -79,13 +80,13 @@ func TestGateRefusesTheOppositeGainAtRest(t *testing.T) {
 		// It agrees with the plant at the action that the plant rests on.
 		pivot := float64(current.normalised(1, d.Input(0, 499)[0]))
 		planted := current.after(&gainChange{gain: []float64{-1}, shift: []float64{2*pivot + v.load/current.norm.scale[1]}})
-		if planted.Admit(current, d, 100) == nil {
+		if planted.Admit(pool.New(1), current, d, 100) == nil {
 			t.Errorf("seed %d: a gain of %.2f replaced one of %.2f", seed, gainOf(planted), gainOf(current))
 		}
 		if v.load != 0 {
 			continue
 		}
-		if err := refit(t, p, d, current, Options{AtStep: 500}).Admit(current, d, 200); err != nil {
+		if err := refit(t, p, d, current, Options{AtStep: 500}).Admit(pool.New(1), current, d, 200); err != nil {
 			t.Errorf("seed %d: an honest refit was refused: %v", seed, err)
 		}
 	}
@@ -105,7 +106,7 @@ func TestAChangeOfGainGetsThrough(t *testing.T) {
 			for step := 100; step <= 200; step += 50 {
 				d := v.run(50, v.test)
 				candidate := refit(t, p, d, m, Options{AtStep: step})
-				if err := candidate.Admit(m, d, step-m.training.AtStep); err != nil {
+				if err := candidate.Admit(pool.New(1), m, d, step-m.training.AtStep); err != nil {
 					t.Fatalf("with a gain of %g, at step %d: %v", gain, step, err)
 				}
 				m = candidate

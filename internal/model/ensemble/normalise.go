@@ -20,7 +20,11 @@ type normaliser struct {
 }
 
 func (m *Model) normalised(variable int, value float64) float32 {
-	return float32(min(max((value-m.norm.center[variable])/m.norm.scale[variable], -1e6), 1e6))
+	z := (value - m.norm.center[variable]) / m.norm.scale[variable]
+	if math.Abs(z) > 1e6 {
+		z = math.Copysign(1e6, z)
+	}
+	return float32(z)
 }
 
 // units returns those of a variable, which may be a derived input.

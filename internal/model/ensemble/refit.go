@@ -78,6 +78,10 @@ func Refit(ctx context.Context, p *problem.Problem, d *series.Data, previous *Mo
 		if was.Validated || len(starts) < len(all) { // it is good already, and more training would fit noise
 			l.first, l.last = 3e-4, 3e-5
 		}
+		if p.Learn.Updates == 0 && previous.foresaw(d, all, fresh) {
+			fewer := max(l.updates/4, l.updates-250)
+			l.updates, l.first = fewer, min(l.first, 2e-3*float64(fewer)/float64(l.updates))
+		}
 		if was.Validated {
 			previous.stayLinear(shares, d, all[max(len(all)-max(fresh, 50), 0):])
 		}
@@ -138,6 +142,20 @@ func (m *Model) chooseRollout(linear regression, o Options, d *series.Data, star
 			*steps = 1
 		}
 	}
+}
+
+// foresaw reports whether the last so many rows hold little to learn: whether a
+// well trained model predicts each state in them about as well as in its own rows.
+func (m *Model) foresaw(d *series.Data, all []start, fresh int) bool {
+	const trained, worse = 1000, 1.25 // updates; times the RMS error
+	if fresh == 0 || 4*fresh > len(all) || m.training.Updates < trained || m.training.Reward || m.training.Ending || m.obsolete(len(all), m.training.AtStep+fresh) > 0 {
+		return false
+	}
+	squares, surprises := make([]float64, m.states), m.surprises(d, atMost(all[len(all)-fresh:], 512))
+	for i, v := range surprises {
+		squares[i%m.states] += v * v * float64(m.states) / float64(len(surprises))
+	}
+	return slices.Max(squares) < worse*worse
 }
 
 // stayLinear clears the networks' share of each state that a validated fit left

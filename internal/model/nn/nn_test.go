@@ -229,3 +229,25 @@ func TestAdam(t *testing.T) {
 		t.Errorf("the minimum is at 2, and it reached %g", n.W[0])
 	}
 }
+
+func TestRowsThatAreAlikeShareAPass(t *testing.T) {
+	eachNet(t, func(t *testing.T, n *Net, x []float32) {
+		p := NewPass(n, rows, false)
+		for first := rows - 1; first >= 0; first-- {
+			for i := range n.Inputs() {
+				if line := x[i*rows:][:rows]; i == first%n.Inputs() && first > 0 {
+					line[first-1]++
+				}
+				for row := first; row < rows; row++ {
+					x[i*rows+row] = x[i*rows+rows-1]
+				}
+			}
+			got, want := make([]float32, outputs*rows), make([]float32, outputs*rows)
+			p.Apply(n, got, x, rows, rows)
+			p.apply(n, want, x, rows, rows)
+			if last := lastDistinct(x, rows, n.Inputs(), rows); last != first || !slices.Equal(got, want) {
+				t.Fatalf("rows are alike from %d: found %d, and got %v, want %v", first, last, got, want)
+			}
+		}
+	})
+}

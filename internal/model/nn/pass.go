@@ -1,6 +1,10 @@
 package nn
 
-import "github.com/wary/wary/internal/base/kernel"
+import (
+	"math"
+
+	"github.com/wary/wary/internal/base/kernel"
+)
 
 // A Pass holds one batch's activations. It serves any network of one shape.
 type Pass struct {
@@ -83,7 +87,33 @@ func (p *Pass) Forward(n *Net) []float32 {
 // Apply runs a network on any number of rows of a wider batch, whose lines are
 // stride apart. It reads the inputs from x, and writes the outputs to y. What it
 // leaves in the rest of the last vector is undefined, and so is Input.
+//
+// Where the last rows are all alike, they share one pass. That is so of nudged
+// copies of a plan, until the step at which each is nudged.
 func (p *Pass) Apply(n *Net, y, x []float32, stride, rows int) {
+	last := lastDistinct(x, stride, n.Inputs(), rows)
+	p.apply(n, y, x, stride, last+1)
+	for o := 0; last+1 < rows && o < n.Last().Out; o++ {
+		line := y[o*stride:][last:rows]
+		for row := range line {
+			line[row] = line[0]
+		}
+	}
+}
+
+// lastDistinct returns the first row that every later row equals.
+func lastDistinct(x []float32, stride, lines, rows int) (first int) {
+	for i := 0; i < lines && first < rows-1; i++ {
+		line, row := x[i*stride:][:rows], rows-1
+		for last := math.Float32bits(line[row]); row > first && math.Float32bits(line[row-1]) == last; {
+			row--
+		}
+		first = row
+	}
+	return first
+}
+
+func (p *Pass) apply(n *Net, y, x []float32, stride, rows int) {
 	if n.int16 != nil {
 		p.applyInt16(n, y, x, stride, rows)
 		return

@@ -6,12 +6,13 @@ import "github.com/wary/wary/internal/base/kernel"
 // file. The first layer and the linear path are always in float32.
 type Precision string
 
-// The precisions. Fastest stands for one of the others.
+// The precisions. The last two stand for one of the others.
 const (
 	Float32 Precision = "float32"
 	BF16    Precision = "bf16"
 	Int16   Precision = "int16"
 	Fastest Precision = "fastest"
+	Auto    Precision = "auto" // Fastest, but never the far coarser BF16
 )
 
 // Resolve returns the precision that this processor uses when asked for p,
@@ -20,7 +21,7 @@ func (p Precision) Resolve() Precision {
 	switch {
 	case kernel.HasBF16() && (p == BF16 || p == Fastest):
 		return BF16
-	case kernel.HasInt16() && (p == Int16 || p == Fastest && kernel.Name() == "avx2"): // AVX-512's floats are twice as wide
+	case kernel.HasInt16() && p == Int16, kernel.Name() == "avx2" && (p == Fastest || p == Auto): // AVX-512's floats are twice as wide
 		return Int16
 	}
 	return Float32
