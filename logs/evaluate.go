@@ -100,8 +100,11 @@ func Predict(model *dynamics.Model, paths []string, steps int, o Options) (*Pred
 	if err != nil {
 		return nil, err
 	}
-	if steps < 0 || o.To != 0 {
-		return nil, bad.Input("a forecast's steps may not be negative, and they take the place of Options.To")
+	if steps < 0 {
+		return nil, bad.Input("a forecast cannot have %d steps", steps)
+	}
+	if o.To != 0 {
+		return nil, bad.Input("a forecast's steps take the place of Options.To")
 	}
 	f, err := assess.Predict(m, p, paths, o.Columns, o.From, steps, pool.New(o.Workers))
 	if err != nil {

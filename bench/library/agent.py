@@ -13,7 +13,7 @@ import gymnasium
 import numpy as np
 from wary_client import Agent
 
-STEPS, REPEATS = 200, 5
+STEPS, REPEATS = 200, 10
 SETTINGS = {  # short decisions and no refits, whose jitter would drown the difference
     "planner.kind": "icem",
     "planner.horizon": 10,

@@ -19,7 +19,7 @@ var keywordFor = map[string]string{
 	"Options.From and To":           "start and stop",
 	"Options.From = %d and To = %d": "start=%d, stop=%d",
 	"Options.Columns":               "the columns",
-	"Options.Columns[%q]":           "a column named %q",
+	"Options.Columns[%q]":           "name a column %q",
 	"Options.Dir":                   "out=",
 	"Options.Model":                 "model=",
 	"Options.Resume":                "resume=True",

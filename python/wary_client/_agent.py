@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
-from ._client import Decision, _decision
+from ._client import Decision, NoAction, _decision
 from ._model import Model, model_file
 from ._problem import Problem, arguments
 from ._process import InputError, Process
@@ -92,6 +92,8 @@ class Agent:
         decision = self.step(state, **fields)
         if decision.ended:
             return None
+        if decision.advisory:
+            raise NoAction(0, f"{decision.advisory} must not be applied; use step")
         if self._plant:
             return self._plant.action(decision.action)
         return np.array([decision.action[name] for name in self.actions])
@@ -117,6 +119,11 @@ class Agent:
             path = os.path.join(folder, "model.safetensors")
             self._process.call("save", {"path": path})
             return Model(path, workers=self._workers)
+
+    def set_model(self, model: Model | str | os.PathLike[str]) -> None:
+        """Plan on another model from the next step. Refits go on from it."""
+        with model_file(model) as path:
+            self._process.call("set_model", {"path": path})
 
     def close(self) -> None:
         """End the process. The run's folder, if there is one, is complete."""

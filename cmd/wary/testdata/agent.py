@@ -131,8 +131,12 @@ class AgentTest(Case):
         with Agent("pendulum", set=QUICK, out="run", resume=True) as agent:
             self.assertEqual(agent.progress()["steps"], 60)
             model = agent.model()
-        with model, Agent("pendulum", set=QUICK, model=model) as agent:
+        with Agent("pendulum", set=QUICK, model=model) as agent:
             self.assertEqual(agent.step(np.float32([1, 0])).source, "planner")
+        with model, Agent("pendulum", set=QUICK) as agent:
+            self.assertEqual(agent.step([1, 0]).source, "base")
+            agent.set_model(model)
+            self.assertEqual(agent.step([1, 0.5]).source, "planner")
 
     def test_a_failed_step_makes_no_transition(self):
         with Agent(TANK | {"learn": {"base": "random"}}) as agent:
@@ -143,6 +147,7 @@ class AgentTest(Case):
             self.assertEqual(agent.progress()["steps"], 0)
             self.assertEqual(agent.act(np.array([4])).shape, (1,))
             self.assertEqual(agent.progress()["steps"], 1)
+            self.assertRaises(NoAction, agent.act, [4], permit=False)
 
     def test_errors_name_their_cause(self):
         for want, make in {
@@ -150,6 +155,7 @@ class AgentTest(Case):
             "the setting planner.horizn": lambda: Agent(
                 TANK, set={"planner.horizn": 3}
             ),
+            "vector": lambda: Agent(gymnasium.make_vec("CartPole-v1", 2)),
             "out=": lambda: Agent(TANK, resume=True),
             "seed": lambda: Agent(TANK, seed=-1),
             "is 3 in the environment": lambda: Agent(

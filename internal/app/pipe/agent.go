@@ -107,6 +107,14 @@ func (s *session) progress(*request) (any, error) {
 	return map[string]any{"steps": p.Steps, "fits": p.Fits, "rejected": p.Rejected, "model": s.agent.Model() != nil}, nil
 }
 
+func (s *session) setModel(r *request) (any, error) {
+	m, err := dynamics.Load(r.Path)
+	if err != nil {
+		return nil, err
+	}
+	return nil, s.agent.SetModel(m)
+}
+
 // An environment is the plant that Python holds, for the length of one request.
 type environment struct {
 	*session

@@ -144,7 +144,7 @@ func (s *session) perform(r message) (any, error) {
 		return s.step(r)
 	}
 	operation, ok := map[string]func(*request) (any, error){
-		"open": s.open, "run": s.run, "progress": s.progress,
+		"open": s.open, "run": s.run, "progress": s.progress, "set_model": s.setModel,
 		"prepare": s.prepare, "fit": s.fit, "load": s.load, "save": s.save, "evaluate": s.evaluate, "predict": s.predict, "forecast": s.forecast,
 	}[r.word]
 	if !ok {

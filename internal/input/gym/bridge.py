@@ -231,6 +231,10 @@ def limit_episodes(env: Any, frames: list[int], steps: int) -> int:
 
 def describe_borrowed(env: Any) -> dict[str, Any]:
     """Describes an environment that may not be spoiled, so frames go uncounted."""
+    from gymnasium.vector import VectorEnv
+
+    if isinstance(env, VectorEnv):
+        raise Refusal("it is a vector of environments, and an agent controls one")
     frames = [1] * len(layers(env))
     return {
         **describe(env),
