@@ -78,9 +78,10 @@ def main(path: Path) -> None:
     results = {}
     for name, repeats in logs.items():
         # Each repeat does the same work at a step, so the least is the least disturbed.
-        seconds = np.diff([log["times"][-STEPS:] for log in repeats]).min(axis=0)
+        times = np.reshape([log["times"] for log in repeats], (REPEATS, 2, STEPS))
+        ms = 1000 * np.diff(times).min(axis=0).mean(axis=1)  # base, then planned
         same = all(log["actions"] == logs["command"][0]["actions"] for log in repeats)
-        results[name] = {"ms": 1000 * seconds.mean(), "same": same}
+        results[name] = {"ms": ms.tolist(), "same": same}
     print(json.dumps(results))
 
 

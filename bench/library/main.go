@@ -34,7 +34,7 @@ func main() {
 			if err != nil {
 				return err
 			}
-			table.Row("Random shooting on `%s`, through `Scorer` | %.2f ms | %.2f ms | %+.0f%% | 10%% | %s", task, builtIn, own, 100*(own/builtIn-1), lab.Met(own <= 1.1*builtIn))
+			table.Row("`Scorer`, `%s` | %.2f ms | %.2f ms | %+.0f%% | 10%% | %s", task, builtIn, own, 100*(own/builtIn-1), lab.Met(own <= 1.1*builtIn))
 		}
 		if !chosen("python") {
 			return nil
@@ -126,16 +126,21 @@ func timePython(table *lab.Table, scratch string) error {
 		return err
 	}
 	var ways map[string]struct {
-		MS   float64
+		MS   [2]float64
 		Same bool
 	}
 	if err := json.Unmarshal(out, &ways); err != nil {
 		return err
 	}
-	for _, name := range []string{"run", "act"} {
-		way, command := ways[name], ways["command"]
-		table.Row("Pendulum-v1, by Python's `Agent.%s` | %.2f ms | %.2f ms | %+.2f ms; %s actions | 0.3 ms; the same | %s", name, command.MS, way.MS,
-			way.MS-command.MS, map[bool]string{true: "the same", false: "other"}[way.Same], lab.Met(way.Same && way.MS < command.MS+0.3))
+	for i, policy := range []string{"random", "planned"} {
+		for _, name := range []string{"run", "act"} {
+			way, builtIn := ways[name], ways["command"].MS[i]
+			if !way.Same {
+				return fmt.Errorf("in Python, %s took other actions than wary run", name)
+			}
+			more := way.MS[i] - builtIn
+			table.Row("`Agent.%s`, %s | %.2f ms | %.2f ms | %+.2f ms | 0.3 ms | %s", name, policy, builtIn, way.MS[i], more, lab.Met(more < 0.3))
+		}
 	}
 	return nil
 }
