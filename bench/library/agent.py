@@ -42,7 +42,7 @@ class Timed(gymnasium.Wrapper[Any, Any, Any, Any]):
         Path(os.environ["TIMED_LOG"]).write_text(json.dumps(self.log))
 
 
-gymnasium.register("Timed-v0", lambda: Timed())
+gymnasium.register("Timed-v0", lambda **_: Timed())
 
 
 def command(_: list[int]) -> None:
