@@ -67,16 +67,29 @@ func (s augmented) read(into []formula.Vec, t *tile) []formula.Vec {
 	return into
 }
 
-// inData returns about so many of the data's states, with no setpoints yet.
-func (s augmented) inData(m *ensemble.Model, d *series.Data, count int) (all [][]float64) {
-	markov, actions := m.NewMarkov(), len(m.Problem().Actions)
+// inData returns a sample of the data's states, with no setpoints yet. It repeats those that
+// earned more than the mean, so that a run which strayed far does not blur the value near the goal.
+func (s augmented) inData(spec *GuideSpec, d *series.Data, mean float64) (all [][]float64) {
+	const count, mostRepeats = 1 << 14, 20
+	markov, actions := spec.Model.NewMarkov(), len(spec.Problem.Actions)
+	var gains []float64
 	eachTransition(d, count, func(e, t int) {
 		x, episode := make([]float64, s.size), &d.Episodes[e]
 		markov.Load(x[:s.previous], ensemble.Window{State: episode.State[:(t+1)*d.States], Input: episode.Input[:(t+1)*d.Inputs]})
 		copy(x[s.previous:s.disturbances], d.Input(e, max(t-1, 0)))
 		copy(x[s.disturbances:s.setpoints], d.Input(e, t)[actions:])
-		all = append(all, x)
+		gain := spec.rewardOf(d, e, t) - mean
+		if !finite(gain) {
+			gain = 0
+		}
+		all, gains = append(all, x), append(gains, max(gain, 0))
 	})
+	usual := stat.Mean(gains, nil)
+	for i, gain := range gains {
+		if gain > 0 {
+			all = append(all, slices.Repeat(all[i:i+1], min(int(gain/usual+0.5), mostRepeats))...)
+		}
+	}
 	return all
 }
 
@@ -98,7 +111,7 @@ func (s augmented) inputs(p *problem.Problem, examples [][]float64, setpoints []
 				column[k] = x[i]
 			}
 			in.Name = names[i]
-			in.Center, in.Scale = stat.PopMeanStdDev(column, nil)
+			in.Center, in.Scale = bulk(column)
 		} else {
 			ends := setpoints[i-s.setpoints]
 			in.Name, in.Center, in.Scale = p.Setpoints[i-s.setpoints].Name, ends[0]/2+ends[1]/2, ends[1]/2-ends[0]/2
@@ -110,6 +123,15 @@ func (s augmented) inputs(p *problem.Problem, examples [][]float64, setpoints []
 		}
 	}
 	return inputs
+}
+
+// bulk sorts some values, and returns a centre and a scale that suit most of them, and
+// leave none of them out of a network's sight.
+func bulk(values []float64) (center, scale float64) {
+	slices.Sort(values)
+	quantile := func(p float64) float64 { return values[int(p*float64(len(values)-1))] }
+	center = quantile(0.5)
+	return center, max(0.75*(quantile(0.75)-quantile(0.25)), 1.25*max(quantile(1)-center, center-quantile(0))/valuenet.Far)
 }
 
 // policyActions describes the actions. A range that moves is given as it is now.

@@ -39,8 +39,14 @@ type backupTask struct {
 	member  int
 	starts  [backupStarts][]float64
 	samples []valuenet.Sample
-	ends    [][]float64 // the states that are worth going on from
-	misses  []float64   // by how much the best return from a start exceeds its value
+	ends    []pathEnd // from which the model can go on
+	misses  []float64 // by how much the best return from a start exceeds its value
+}
+
+// A pathEnd is where the best path from a start led, and that path's return.
+type pathEnd struct {
+	state []float64
+	worth float32
 }
 
 // A backup is one worker's space to follow the policy, and variations of it, for a
@@ -259,7 +265,7 @@ func (r *backup) collect(task *backupTask, start int) {
 			end[i] = at(v, row)
 		}
 		copy(end[r.guide.layout.disturbances:], task.starts[start][r.guide.layout.disturbances:])
-		task.ends = append(task.ends, end)
+		task.ends = append(task.ends, pathEnd{end, r.steps[0].reward[row]})
 	}
 }
 

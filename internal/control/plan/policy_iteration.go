@@ -37,7 +37,7 @@ type policyIteration struct {
 	layout   augmented
 	function *valuenet.Function
 	recorded [][]float64 // states in the data
-	onward   [][]float64 // where the last round ended
+	onward   []pathEnd   // of the last round
 	rng      *rand.Rand
 
 	backups []*backup // one to a worker
@@ -46,17 +46,17 @@ type policyIteration struct {
 }
 
 // fitValue returns the value for an origin. It goes on from the spec's previous
-// one, if that had the same goal. Level is the mean reward of a step.
-func (spec *GuideSpec) fitValue(ctx context.Context, g Guide, data *series.Data, origin valuenet.Origin, level float64) (*valuenet.Function, error) {
+// one, if that had the same goal.
+func (spec *GuideSpec) fitValue(ctx context.Context, g Guide, data *series.Data, origin valuenet.Origin, meanReward float64) (*valuenet.Function, error) {
 	p, was := spec.Problem, spec.Previous
 	it := &policyIteration{layout: newAugmented(p, spec.Objective, spec.Model), rng: seed.Rand(spec.Seed)}
-	it.recorded = it.layout.inData(spec.Model, data, 1<<14)
+	it.recorded = it.layout.inData(spec, data, meanReward)
 	inputs, actions := it.layout.inputs(p, it.recorded, origin.Setpoints), policyActions(p, spec.Setpoints)
 
 	rounds := min(firstRounds+data.Len()/20, 1000)
 	if was == nil || was.Origin.Goal != origin.Goal || !was.Reads(inputs) {
 		width := min(slices.Max(append([]int{64}, spec.Model.Problem().Model.Hidden...)), 128)
-		it.function = valuenet.New(inputs, actions, []int{width, width}, level/(1-discountFor(p)), g.unit, it.rng)
+		it.function = valuenet.New(inputs, actions, []int{width, width}, meanReward/(1-discountFor(p)), g.unit, it.rng)
 	} else if it.function = was.Rescaled(inputs); slices.Equal(was.Origin.Setpoints, origin.Setpoints) {
 		if was.Origin.Model == origin.Model {
 			return was, nil
@@ -138,8 +138,11 @@ func (it *policyIteration) shortfall() float64 {
 // start draws a state.
 func (it *policyIteration) start() []float64 {
 	if n := len(it.onward); n > 0 && it.rng.Float64() < onwardShare {
-		i := it.rng.IntN(n)
-		x := it.onward[i]
+		i, rival := it.rng.IntN(n), it.rng.IntN(n)
+		if it.onward[rival].worth > it.onward[i].worth { // follow what is promising further
+			i = rival
+		}
+		x := it.onward[i].state
 		it.onward[i], it.onward = it.onward[n-1], it.onward[:n-1]
 		return x
 	}

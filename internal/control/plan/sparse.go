@@ -26,26 +26,29 @@ func (r rewardSummary) unit() float64 {
 	return 1
 }
 
-// survey judges the data's rewards under the present objective.
-func (spec *GuideSpec) survey(d *series.Data) (r rewardSummary) {
+// rewardOf returns what a transition of the data earns under the present objective.
+func (spec *GuideSpec) rewardOf(d *series.Data, e, t int) float64 {
 	o := spec.Objective
-	vars, actions := make([]float64, o.Len()), len(o.Actions)
+	if rewards := d.Episodes[e].Reward; o.Learned() && rewards != nil {
+		return rewards[t]
+	}
+	vars := make([]float64, o.Len())
+	copy(vars, d.State(e, t))
+	copy(vars[o.Action():], d.Input(e, t))
 	copy(vars[o.Setpoint():], spec.Setpoints)
+	copy(vars[o.NextState():], d.State(e, t+1))
 	copy(vars[o.NextSetpoint():], spec.Setpoints)
+	copy(vars[o.PrevAction():], d.Input(e, max(t-1, 0))[:len(o.Actions)])
+	return o.Reward(vars, false)
+}
+
+// survey judges the data's rewards.
+func (spec *GuideSpec) survey(d *series.Data) (r rewardSummary) {
 	var earned []float64
 	var taken [][]float64
 	eachTransition(d, 4096, func(e, t int) {
-		episode := &d.Episodes[e]
-		copy(vars, d.State(e, t))
-		copy(vars[o.Action():], d.Input(e, t))
-		copy(vars[o.NextState():], d.State(e, t+1))
-		copy(vars[o.PrevAction():], d.Input(e, max(t-1, 0))[:actions])
-		reward := o.Reward(vars, false)
-		if o.Learned() && episode.Reward != nil {
-			reward = episode.Reward[t]
-		}
-		if finite(reward) && !(episode.Terminated && t == d.Steps(e)-1) {
-			earned, taken = append(earned, reward), append(taken, d.Input(e, t)[:actions])
+		if reward := spec.rewardOf(d, e, t); finite(reward) && !(d.Episodes[e].Terminated && t == d.Steps(e)-1) {
+			earned, taken = append(earned, reward), append(taken, d.Input(e, t)[:len(spec.Objective.Actions)])
 		}
 	})
 	r.found = slices.ContainsFunc(d.Episodes, func(e series.Episode) bool { return e.Terminated })

@@ -39,7 +39,7 @@ type Input struct {
 }
 
 // Far bounds a normalised input.
-const Far = 10
+const Far = 25
 
 // An Action has bounds, and may have only some values between them.
 type Action struct {
