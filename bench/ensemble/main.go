@@ -1,152 +1,139 @@
-// Command ensemble compares one network with ensembles on each built-in task,
-// with scarce and with ample data. The model is frozen after the base steps.
+// Command ensemble compares one network with the ensemble while both learn online,
+// with equal rollouts. The sparse tasks need a Python with gymnasium, on the PATH or
+// in WARY_PYTHON.
 //
 //	go run ./bench/ensemble
-//	go run ./bench/ensemble -only target
+//	go run ./bench/ensemble -only swingup -seeds 5
 package main
 
 import (
 	"flag"
 	"fmt"
-	"math"
-	"strings"
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/app/sweep"
-	"github.com/wary/wary/internal/input/task"
 )
 
 var (
-	study    = lab.NewStudy()
-	chosen   = lab.Only(append(task.Names(), "target")...)
-	episodes = flag.Int("episodes", 3, "planner episodes in a run")
+	chosen  = lab.Only("swingup", "cartpole", "pendulum", "mountain-car", "acrobot", "exploration")
+	set     = lab.Settings()
+	seeds   = flag.Int("seeds", 20, "run `N` seeds, from 0")
+	table   = lab.NewTable("Task | Measure | One network | Five members | Difference")
+	targets = lab.NewTargets()
 )
 
-// The base steps that count as scarce, and as ample.
-var scarce = map[string]int{"pendulum": 30, "cartpole": 20, "swingup": 60, "heater": 60}
-
-const ample = 1000
-
-// A variant is a way to model and to plan.
-type variant struct {
-	noise    string
-	members  int
-	resample bool
-	caution  float64
+// A measure is one figure of a run.
+type measure struct {
+	name     string
+	decimals int
+	of       func(outcome) float64
 }
 
-// Each head's single network comes before its ensembles.
-var variants = []variant{
-	{"none", 1, false, 0}, {"none", 5, false, 0}, {"none", 5, true, 0}, {"none", 5, false, 1},
-	{"gaussian", 1, false, 0}, {"gaussian", 5, false, 0}, {"gaussian", 5, true, 0}, {"gaussian", 5, false, 1},
+var (
+	meanReturn = measure{"Mean return", 1, func(o outcome) float64 { return o.meanReturn }}
+	pastLimit  = measure{"Steps past the limit", 1, func(o outcome) float64 { return o.pastLimit }}
+	optimism   = measure{"Optimism", 1, func(o outcome) float64 { return o.optimism }}
+	falls      = measure{"Episodes that end in a fall", 2, func(o outcome) float64 { return o.endings }}
+	lastFalls  = measure{"Runs whose last episode does, %", 0, func(o outcome) float64 { return percent(o.lastEnded) }}
+	firstGoal  = measure{"Steps to a first success", 0, func(o outcome) float64 { return o.steps }}
+	noGoal     = measure{"Runs with none, %", 0, func(o outcome) float64 { return percent(!o.lastEnded) }}
+)
+
+func percent(yes bool) float64 {
+	if yes {
+		return 100
+	}
+	return 0
 }
 
-func (v variant) String() string {
-	words := []string{"squared error", "one network"}
-	if v.noise == "gaussian" {
-		words[0] = "Gaussian"
-	}
-	if v.members > 1 {
-		words[1] = fmt.Sprint(v.members, " members")
-	}
-	if v.resample {
-		words = append(words, "resampled")
-	}
-	if v.caution != 0 {
-		words = append(words, fmt.Sprint("caution ", v.caution))
-	}
-	return strings.Join(words, ", ")
+// sparse is a run that stops at its first success, with a small model and search.
+func sparse(id string) trial {
+	return trial{problem: "gym:" + id, untilEnding: true, set: []string{
+		"learn.base_steps=100", "learn.steps=1000", "model.hidden=[32,32]", "planner.horizon=15", "planner.population=32",
+	}}
 }
 
-// An outcome has a figure for each seed.
-type outcome struct{ returns, optimism []float64 }
-
-func (v variant) try(task string, baseSteps int) (outcome, error) {
-	name := fmt.Sprintf("%s-%d-%s", task, baseSteps, strings.NewReplacer(", ", "-", " ", "-").Replace(v.String()))
-	c, err := study.Sweep(name, sweep.Spec{Problem: task, To: study.Seeds(10), Episodes: *episodes, Set: []string{
-		fmt.Sprint("learn.base_steps=", baseSteps), "learn.retrain_every=0",
-		fmt.Sprint("model.noise=", v.noise), fmt.Sprint("model.members=", v.members),
-		fmt.Sprint("model.resample=", v.resample), fmt.Sprint("planner.caution=", v.caution),
-	}})
-	if err != nil {
-		return outcome{}, err
-	}
-	return outcome{lab.Returns(c, 1, math.MaxInt), lab.Each(c, optimism)}, nil
-}
-
-// optimism is the mean over a run's decisions.
-func optimism(run sweep.Finished) float64 {
-	sum, decisions := 0.0, 0.0
-	for _, e := range run.Episodes {
-		if e.Optimism != nil {
-			sum, decisions = sum+*e.Optimism*float64(e.Steps), decisions+float64(e.Steps)
-		}
-	}
-	return sum / decisions
-}
-
-func main() { study.Main(run) }
+func main() { lab.Main(run) }
 
 func run(string) error {
-	for _, name := range task.Names() {
-		if !chosen(name) {
-			continue
-		}
-		for _, baseSteps := range []int{scarce[name], ample} {
-			if err := compare(name, baseSteps); err != nil {
+	for _, c := range []struct {
+		part, name string
+		trial      trial
+		measures   []measure
+	}{
+		{"swingup", "`swingup`", trial{problem: "swingup", episodes: 2, set: []string{"learn.base_steps=60", "state.x.limit=[-0.6, 0.6]"}}, []measure{pastLimit, meanReturn, optimism}},
+		{"cartpole", "`cartpole`", trial{problem: "cartpole", episodes: 2, set: []string{"learn.base_steps=20"}}, []measure{falls, lastFalls, meanReturn}},
+		{"pendulum", "`pendulum`", trial{problem: "pendulum", episodes: 1, set: []string{"learn.base_steps=30"}}, []measure{meanReturn}},
+		{"mountain-car", "MountainCar-v0", sparse("MountainCar-v0"), []measure{firstGoal, noGoal}},
+		{"acrobot", "Acrobot-v1", sparse("Acrobot-v1"), []measure{firstGoal, noGoal}},
+	} {
+		if chosen(c.part) {
+			if err := compare(c.name, c.trial, c.measures); err != nil {
 				return err
 			}
 		}
 	}
-	if chosen("target") {
-		if err := target(); err != nil {
+	if table.Print(); chosen("exploration") {
+		if err := exploreOtherwise(); err != nil {
 			return err
 		}
 	}
-	fmt.Printf("The tasks are simulated. Means over %d planner episodes and seeds 0 to %d; brackets hold 95%% bootstrap intervals.\n", *episodes, study.Seeds(10)-1)
-	fmt.Println("A gain is over one network with the same head, on the same data and starts. It is bold where its interval excludes 0.")
+	targets.Print()
+	fmt.Printf("The tasks are simulated. Means over seeds 0 to %d; brackets hold 95%% bootstrap intervals of the paired difference.\n", *seeds-1)
 	return nil
 }
 
-func compare(task string, baseSteps int) error {
-	table := lab.NewTable(fmt.Sprintf("`%s`, %d steps of data | Return | Gain | Optimism", task, baseSteps))
-	var single outcome
-	for _, v := range variants {
-		o, err := v.try(task, baseSteps)
-		if err != nil {
-			return err
+func figures(outcomes []outcome, m measure) (all []float64) {
+	for _, o := range outcomes {
+		all = append(all, m.of(o))
+	}
+	return all
+}
+
+func compare(name string, t trial, measures []measure) error {
+	single, err := t.repeat("model.members=1", "planner.particles=5")
+	if err != nil {
+		return err
+	}
+	five, err := t.repeat()
+	if err != nil {
+		return err
+	}
+	for i, m := range measures {
+		theirs, ours := figures(single, m), figures(five, m)
+		a, b, d := sweep.Mean(theirs).Value, sweep.Mean(ours).Value, lab.Paired(ours, theirs)
+		difference := lab.Interval(d, m.decimals)
+		switch m.name {
+		case pastLimit.name:
+			targets.Check(name+", steps past the limit", "at most half, with an interval below 0", b <= a/2 && d.High < 0, "%.1f against %.1f; %s", b, a, difference)
+		case firstGoal.name:
+			targets.Check(name+", steps to a first success", "fewer, with an interval below 0", d.High < 0, "%s", difference)
 		}
-		gain := ""
-		if v.members == 1 {
-			single = o
-		} else {
-			d := lab.Paired(o.returns, single.returns)
-			if gain = lab.Interval(d, 1); d.N > 1 && (d.Low > 0 || d.High < 0) {
-				gain = "**" + gain + "**"
+		if d.N > 1 && (d.Low > 0 || d.High < 0) {
+			difference = "**" + difference + "**"
+		}
+		table.Row("%s | %s | %.*f | %.*f | %s", []string{name, ""}[min(i, 1)], m.name, m.decimals, a, m.decimals, b, difference)
+	}
+	return nil
+}
+
+// exploreOtherwise tries the sparse tasks without curiosity.
+func exploreOtherwise() error {
+	table := lab.NewTable("Steps to a first success | MountainCar-v0 | Acrobot-v1")
+	for _, way := range [][]string{
+		{"Random actions, each held for a while", "planner.kind=base"},
+		{"Optimism: `caution = -1`", "planner.curiosity=0", "planner.caution=-1"},
+	} {
+		cells := []any{way[0]}
+		for _, id := range []string{"MountainCar-v0", "Acrobot-v1"} {
+			outcomes, err := sparse(id).repeat(way[1:]...)
+			if err != nil {
+				return err
 			}
+			cells = append(cells, lab.Interval(sweep.Mean(figures(outcomes, firstGoal)), 0))
 		}
-		table.Row("%v | %s | %s | %s", v, lab.Interval(sweep.Mean(o.returns), 1), gain, lab.Interval(sweep.Mean(o.optimism), 2))
+		table.Row("%s | %s | %s", cells...)
 	}
 	table.Print()
-	return nil
-}
-
-func target() error {
-	const task, baseSteps = "swingup", 60
-	single, err := variant{noise: "none", members: 1}.try(task, baseSteps)
-	if err != nil {
-		return err
-	}
-	five, err := variant{noise: "none", members: 5}.try(task, baseSteps)
-	if err != nil {
-		return err
-	}
-	ours, theirs, gain := sweep.Mean(five.optimism), sweep.Mean(single.optimism), lab.Paired(five.returns, single.returns)
-	targets := lab.NewTargets()
-	targets.Check("`swingup`, squared error, frozen after 60 base steps: mean optimism of 5 members against one network",
-		"at most half, in absolute value", math.Abs(ours.Value) <= math.Abs(theirs.Value)/2, "%s against %s", lab.Interval(ours, 2), lab.Interval(theirs, 2))
-	targets.Check("The same, mean return", "higher", gain.Value > 0,
-		"%.1f against %.1f; gain %s", sweep.Mean(five.returns).Value, sweep.Mean(single.returns).Value, lab.Interval(gain, 1))
-	targets.Print()
 	return nil
 }

@@ -1,4 +1,4 @@
-// Command gym measures learning on six Gymnasium environments. It needs a Python
+// Command gym measures learning on ten Gymnasium environments. It needs a Python
 // with gymnasium and mujoco, on the PATH or in WARY_PYTHON.
 //
 //	go run ./bench/gym
@@ -17,7 +17,7 @@ import (
 
 var (
 	study    = lab.NewStudy()
-	chosen   = lab.Only("pendulum", "cartpole", "inverted-pendulum", "double-pendulum", "reacher", "half-cheetah")
+	chosen   = lab.Only("pendulum", "cartpole", "inverted-pendulum", "double-pendulum", "reacher", "mountain-car", "acrobot", "mountain-car-continuous", "hopper", "half-cheetah")
 	examples = flag.String("examples", "examples/gym", "the `folder` of problem files")
 	fraction = flag.Float64("fraction", 1, "spend this `share` of each target's steps and episodes, for a quick look")
 	targets  = lab.NewTargets()
@@ -32,7 +32,8 @@ func run(string) error {
 	}{
 		{"pendulum", pendulum}, {"cartpole", cartpole},
 		{"inverted-pendulum", invertedPendulum}, {"double-pendulum", doublePendulum},
-		{"reacher", reacher}, {"half-cheetah", halfCheetah},
+		{"reacher", reacher}, {"mountain-car", sparse("MountainCar-v0", -120, 3000)}, {"acrobot", sparse("Acrobot-v1", -90, 4000)},
+		{"mountain-car-continuous", sparse("MountainCarContinuous-v0", 90, 6000)}, {"hopper", hopper}, {"half-cheetah", halfCheetah},
 	} {
 		if chosen(part.name) {
 			if err := part.run(part.name); err != nil {
@@ -82,6 +83,31 @@ func cartpole(name string) error {
 		targets.Check(what, "475 or more", mean.Value >= 475, "%s", lab.Interval(mean, 1))
 	}
 	return err
+}
+
+// sparse learns an environment whose reward is flat, with no file. A target allows so
+// many steps, and a run takes 1,500.
+func sparse(environment string, level float64, within int) func(name string) error {
+	return func(name string) error {
+		steps := budget(1500)
+		c, err := study.Sweep(name, forSteps("gym:"+environment, 5, steps))
+		if err != nil {
+			return err
+		}
+		mean := sweep.Mean(lab.Each(c, lastThree))
+		targets.Check(fmt.Sprintf("`gym:%s`, no file, mean return of the last three episodes in %d steps (%d seeds)", environment, steps, mean.N),
+			fmt.Sprintf("%g within %d steps", level, within), mean.Value >= level, "%s", lab.Interval(mean, 1))
+		return nil
+	}
+}
+
+// lastThree is the mean return of a run's last whole episodes.
+func lastThree(run sweep.Finished) float64 {
+	var returns []float64
+	for _, e := range run.Whole() {
+		returns = append(returns, e.Return)
+	}
+	return sweep.Mean(returns[max(len(returns)-3, 0):]).Value
 }
 
 func invertedPendulum(name string) error {

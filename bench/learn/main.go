@@ -17,7 +17,7 @@ import (
 
 var (
 	study   = lab.NewStudy()
-	chosen  = lab.Only("command", "pendulum", "cartpole", "swingup", "ilqr", "heater", "precision")
+	chosen  = lab.Only("command", "pendulum", "cartpole", "swingup", "value", "ilqr", "heater", "precision")
 	targets = lab.NewTargets()
 )
 
@@ -29,7 +29,7 @@ func run(scratch string) error {
 		run  func() error
 	}{
 		{"command", func() error { return command(scratch) }},
-		{"pendulum", pendulum}, {"cartpole", cartpole}, {"swingup", swingup},
+		{"pendulum", pendulum}, {"cartpole", cartpole}, {"swingup", swingup}, {"value", value},
 		{"ilqr", ilqr}, {"heater", heater}, {"precision", precision},
 	} {
 		if chosen(part.name) {
@@ -120,6 +120,17 @@ func swingup() error {
 	}
 	mean := sweep.Mean(lab.Returns(c, 4, 4))
 	targets.Check(afterBase(c)+", mean return of planner episode 4", "170 or more", mean.Value >= 170, "%s", lab.Interval(mean, 1))
+	return nil
+}
+
+// value swings up with a horizon that is far too short by itself.
+func value() error {
+	c, err := study.Sweep("swingup-value", spec("swingup", "planner.horizon=5", "planner.value=learned"))
+	if err != nil {
+		return err
+	}
+	mean := sweep.Mean(lab.Returns(c, 4, 4))
+	targets.Check("`swingup` with a horizon of 5 and a learned value, mean return of planner episode 4", "170 or more", mean.Value >= 170, "%s", lab.Interval(mean, 1))
 	return nil
 }
 

@@ -81,7 +81,8 @@ func (spec *GuideSpec) Guide(ctx context.Context) (Guide, error) {
 	// Where an ending is a failure to be put off, the horizon is enough.
 	canEnd := spec.Objective.done != nil || spec.Model.Training().Ending
 	survival := canEnd && rewards.mean > (1-discountFor(p))*spec.Objective.endReward(Learned(spec.Model))
-	helps := spec.Simulated && spec.Objective.terminal == nil && (spec.Previous != nil || sparse && !survival)
+	aimless := spec.Objective.Learned() && !rewards.found && curiosity == 0
+	helps := spec.Simulated && spec.Objective.terminal == nil && (spec.Previous != nil || sparse && !survival && !aimless)
 	if p.Planner.Value != "learned" && !(p.Planner.Value == "auto" && helps) {
 		return g, nil
 	}
