@@ -53,10 +53,18 @@ func (a *Agent) guide(ctx context.Context, m model, now *moment) (model, error) 
 		Problem: a.problem, Objective: a.observer.objective, Setpoints: now.setpoint,
 		Simulated: a.observer.simulated && simulates(a.problem),
 	}
-	if m == nil || a.learner.fitted == nil || a.controller.planner == nil || !spec.Wanted() {
+	if m == nil || a.controller.planner == nil || !spec.Wanted() {
 		return m, nil
 	}
-	spec.Model = a.learner.fitted.ensemble
+	if a.learner.fitted != nil {
+		spec.Model = a.learner.fitted.ensemble
+	}
+	if warning := spec.Unmet(); warning != "" {
+		a.journal.warn(warning)
+	}
+	if spec.Model == nil {
+		return m, nil
+	}
 	spec.Seed = seed.Mix(a.options.Seed, seed.Value, spec.Model.Training().AtStep)
 	if err := v.update(ctx, &spec); err != nil || !v.guide.Active() {
 		return m, err
@@ -69,7 +77,8 @@ func (a *Agent) guide(ctx context.Context, m model, now *moment) (model, error) 
 
 // update makes a guide for the spec, unless that has been done.
 func (v *guideLearner) update(ctx context.Context, spec *plan.GuideSpec) error {
-	if spec.Objective != v.spec.Objective {
+	retuned := spec.Problem != v.spec.Problem || spec.Objective != v.spec.Objective
+	if retuned {
 		if goal := plan.Goal(spec.Problem); goal != v.goal { // a value belongs to one reward
 			v.job.stop()
 			v.goal, v.guide = goal, plan.Guide{}
@@ -79,7 +88,7 @@ func (v *guideLearner) update(ctx context.Context, spec *plan.GuideSpec) error {
 		v.finish(done)
 	}
 	covered := v.guide.Value == nil || v.guide.Value.Origin.Covers(spec.Setpoints)
-	if v.job.running() || spec.Model == v.spec.Model && spec.Objective == v.spec.Objective && spec.Simulated == v.spec.Simulated && covered {
+	if v.job.running() || spec.Model == v.spec.Model && !retuned && spec.Simulated == v.spec.Simulated && covered {
 		return nil
 	}
 	v.recall()

@@ -87,6 +87,18 @@ func TestCuriosityExploresWithinLimits(t *testing.T) {
 	}
 }
 
+func TestAGuideThatCannotBeHadIsAWarning(t *testing.T) {
+	single := toyAgent(t, wary.Options{}, "planner.curiosity=1", "model.members=1")
+	single.play(new(toy), 1)
+	exact, conn := taskAgent(t, "pendulum", wary.Options{TrueModel: true}, "planner.value=learned", "plant.episode_steps=2")
+	exact.play(conn, 1)
+	for _, a := range []*subject{single, exact} {
+		if log := a.log.String(); strings.Count(log, "plans go without it") != 1 {
+			t.Errorf("it logs:\n%s", log)
+		}
+	}
+}
+
 func TestAutoGuidesOnlyWhereTheRewardIsFlat(t *testing.T) {
 	for _, c := range []struct {
 		task, reward string

@@ -55,6 +55,21 @@ func (spec *GuideSpec) Wanted() bool {
 	return s.Kind != "ilqr" && (s.Value == "learned" || s.Curiosity != nil && *s.Curiosity > 0 || spec.Simulated && (s.Value == "auto" || s.Curiosity == nil))
 }
 
+// Unmet says which of the problem's settings the model cannot serve, or "". The model may be nil.
+func (spec *GuideSpec) Unmet() string {
+	switch s := &spec.Problem.Planner; {
+	case s.Value == "learned" && spec.Model == nil:
+		return `planner.value = "learned" needs a model that wary fits, so plans go without it`
+	case s.Curiosity != nil && *s.Curiosity > 0 && !spec.canDisagree():
+		return "planner.curiosity needs a learned model of two members or more, so plans go without it"
+	}
+	return ""
+}
+
+func (spec *GuideSpec) canDisagree() bool {
+	return spec.Model != nil && spec.Model.Members() > 1 && spec.Model.Learns()
+}
+
 // autoCuriosity is enough to outweigh a cost of acting.
 const autoCuriosity = 5
 
@@ -70,7 +85,7 @@ func (spec *GuideSpec) Guide(ctx context.Context) (Guide, error) {
 	// A reward that reads no state is flat for good, and limits are what shape its plans.
 	sparse := spec.Simulated && rewards.flat && !(spec.Objective.economic() && spec.Objective.limits() > 0)
 	switch {
-	case spec.Model.Members() == 1 || !spec.Model.Learns():
+	case !spec.canDisagree():
 	case p.Planner.Curiosity != nil:
 		curiosity = *p.Planner.Curiosity
 	case sparse && !rewards.found && *p.Learn.RetrainEvery > 0:
