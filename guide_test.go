@@ -42,6 +42,13 @@ func TestValueSeesPastTheHorizon(t *testing.T) {
 	if now, _ := os.Stat(filepath.Join(dir, "value.safetensors")); !os.SameFile(saved, now) {
 		t.Error("the resumed run learned its value again")
 	}
+
+	if err := whole.Tune("reward=(next.x < -5) - 0.01*u^2"); err != nil {
+		t.Fatal(err)
+	}
+	if got := whole.play(new(toy), 3)[0].Return; got < 52 {
+		t.Errorf("with the goal on the other side, it returns %g", got)
+	}
 }
 
 func TestValueIsLearnedInTheBackground(t *testing.T) {
