@@ -3,9 +3,14 @@
 package main
 
 import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,6 +99,65 @@ func TestServeDrivesEachBusThroughACrash(t *testing.T) {
 				t.Error("the password is in the log, a page or the folder")
 			}
 		})
+	}
+}
+
+func TestTheManualCommissionsTheSimulatedPLC(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	port, err := plc.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command("go", "build", "-o", dir, "../../examples/plc").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	address := fmt.Sprint("127.0.0.1:", port)
+	text := strings.Replace(manual(t, "examples/plc/oven.toml"), "127.0.0.1:5020", address, 1) +
+		"[model]\nmembers = 2\nhidden = [8]\nhistory = 2\n[learn]\nupdates = 30\n"
+	if err := os.WriteFile(filepath.Join(dir, "oven.toml"), []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	oven := exec.CommandContext(ctx, filepath.Join(dir, "plc"), "-listen", address)
+	oven.Dir = dir
+	out, err := oven.StdoutPipe()
+	if err := errors.Join(err, oven.Start()); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { cancel(); _ = oven.Wait() }()
+	lines := bufio.NewScanner(out)
+	says := func(start string) {
+		t.Helper()
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), start) {
+				return
+			}
+		}
+		t.Fatalf("the PLC never says %q", start)
+	}
+	says("A simulated oven")
+
+	var url string
+	for _, line := range shown(t, "docs/commissioning.md") {
+		c := typed(t, dir, line)
+		c.Env = append(os.Environ(), "WARY_URL="+url)
+		if strings.HasPrefix(line, "serve") {
+			s := startServer(t, c)
+			defer s.Stop()
+			if url = s.URL; !strings.Contains(fetch(t, url+"/healthz"), `"mode":"advise"`) {
+				t.Error("the server does not start in advise")
+			}
+		} else if out, err := c.CombinedOutput(); err != nil {
+			t.Fatalf("wary %s: %v\n%s", line, err, out)
+		}
+		switch line {
+		case "mode auto":
+			says("wary")
+		case "mode advise":
+			says("PLC")
+		}
 	}
 }
 

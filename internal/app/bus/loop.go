@@ -47,6 +47,7 @@ type loop struct {
 	results   map[int]float64 // of each sparse tag, the last that it held
 
 	settings *problem.Problem // of the last decision
+	withheld bool             // the PLC's permission, at the last decision
 	driving  []bool           // [action], at the last write
 	written  time.Time
 	beats    int
@@ -129,7 +130,7 @@ func (l *loop) step(ctx context.Context) (rundir.BusStatus, error) {
 	if err != nil {
 		return rundir.BusFailed, err
 	}
-	if l.settings = settings; time.Since(sample.At) > 2*l.period {
+	if l.settings, l.withheld = settings, o.Withheld; time.Since(sample.At) > 2*l.period {
 		return rundir.BusLate, errors.New("the decision came two periods after its readings, and was dropped")
 	}
 	if err := l.write(ctx, commands, o.Applied); errors.Is(err, driver.ErrRefused) {
@@ -177,6 +178,8 @@ func (l *loop) settle(ctx context.Context, began time.Time, status rundir.BusSta
 	message := "the bus is working"
 	if err != nil {
 		message = err.Error()
+	} else if l.withheld {
+		message += ", and bus.permit is 0, so wary only advises"
 	}
 	if err == nil || errors.Is(err, wary.ErrNoAction) { // the step is in the record
 		// A period that began before the action was written would not show its effect.
