@@ -25,8 +25,13 @@ class Modbus:
         from pymodbus.client.mixin import ModbusClientMixin
 
         self.config, self.codec = config, ModbusClientMixin
-        self.framer = FramerType.SOCKET if config["kind"] == "modbus" else FramerType.RTU
-        tables = {name: datastore.ModbusSequentialDataBlock(1, [0] * 200) for name in ("di", "co", "ir", "hr")}
+        self.framer = (
+            FramerType.SOCKET if config["kind"] == "modbus" else FramerType.RTU
+        )
+        tables = {
+            name: datastore.ModbusSequentialDataBlock(1, [0] * 200)
+            for name in ("di", "co", "ir", "hr")
+        }
         self.device = datastore.ModbusDeviceContext(**tables)
         self.context = datastore.ModbusServerContext({1: self.device}, single=False)
         self.url = f"modbus{'+rtu' if self.framer == FramerType.RTU else ''}://127.0.0.1:{config['port']}"
@@ -38,10 +43,14 @@ class Modbus:
         from pymodbus import server
 
         if self.config["kind"] == "rtu":
-            self.server = server.ModbusSerialServer(self.context, port=self.line, baudrate=115200)
+            self.server = server.ModbusSerialServer(
+                self.context, port=self.line, baudrate=115200
+            )
         else:
             address = ("127.0.0.1", self.config["port"])
-            self.server = server.ModbusTcpServer(self.context, framer=self.framer, address=address)
+            self.server = server.ModbusTcpServer(
+                self.context, framer=self.framer, address=address
+            )
         await self.server.serve_forever(background=True)
 
     def parse(self, tag):
@@ -55,14 +64,18 @@ class Modbus:
         if kind is None:
             words = [bool(value)]
         else:
-            words = self.codec.convert_to_registers(float(value) if "float" in tag else round(value), kind, order)
+            words = self.codec.convert_to_registers(
+                float(value) if "float" in tag else round(value), kind, order
+            )
         self.device.setValues(function, address, words)
 
     async def get(self, tag):
         function, address, kind, order = self.parse(tag)
         if kind is None:
             return int(self.device.getValues(function, address, 1)[0])
-        return self.codec.convert_from_registers(self.device.getValues(function, address, kind.value[1]), kind, order)
+        return self.codec.convert_from_registers(
+            self.device.getValues(function, address, kind.value[1]), kind, order
+        )
 
 
 def cable():
@@ -95,7 +108,10 @@ class OPCUA:
 
         class Users:
             def get_user(self, iserver, username=None, password=None, certificate=None):
-                if not config["password"] or (username, password) == ("wary", config["password"]):
+                if not config["password"] or (username, password) == (
+                    "wary",
+                    config["password"],
+                ):
                     return User(role=UserRole.User)
                 return None
 
@@ -107,15 +123,22 @@ class OPCUA:
         if config["cert"]:
             await self.server.load_certificate(config["cert"])
             await self.server.load_private_key(config["key"])
-            policies = [ua.SecurityPolicyType.Basic256Sha256_Sign, ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt]
+            policies = [
+                ua.SecurityPolicyType.Basic256Sha256_Sign,
+                ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt,
+            ]
         self.server.set_security_policy(policies)
         for tag in config["tags"]:
-            node = await self.server.nodes.objects.add_variable(ua.NodeId.from_string(tag), "2:n", self.variant(tag, 0))
+            node = await self.server.nodes.objects.add_variable(
+                ua.NodeId.from_string(tag), "2:n", self.variant(tag, 0)
+            )
             await node.set_writable("locked" not in tag)
 
     def variant(self, tag, value):
         kind = tag.rpartition(":")[2]
-        convert = {"Float": float, "Double": float, "Boolean": bool, "String": str}.get(kind, round)
+        convert = {"Float": float, "Double": float, "Boolean": bool, "String": str}.get(
+            kind, round
+        )
         return self.ua.Variant(convert(value), self.ua.VariantType[kind])
 
     async def start(self):
@@ -127,11 +150,19 @@ class OPCUA:
             value, now = 1, now - datetime.timedelta(hours=1)
         elif isinstance(value, str):
             value, status = 1, value
-        data = ua.DataValue(self.variant(tag, value), ua.StatusCode(getattr(ua.StatusCodes, status)), now)
+        data = ua.DataValue(
+            self.variant(tag, value),
+            ua.StatusCode(getattr(ua.StatusCodes, status)),
+            now,
+        )
         await self.server.write_attribute_value(ua.NodeId.from_string(tag), data)
 
     async def get(self, tag):
-        return float(self.server.read_attribute_value(self.ua.NodeId.from_string(tag)).Value.Value)
+        return float(
+            self.server.read_attribute_value(
+                self.ua.NodeId.from_string(tag)
+            ).Value.Value
+        )
 
 
 def say(reply):
@@ -141,7 +172,9 @@ def say(reply):
 async def serve(server):
     await server.start()
     lines = asyncio.StreamReader()
-    asyncio.get_running_loop().add_reader(0, lambda: lines.feed_data(os.read(0, 65536) or b'"kill"\n'))
+    asyncio.get_running_loop().add_reader(
+        0, lambda: lines.feed_data(os.read(0, 65536) or b'"kill"\n')
+    )
     say({})
     while (request := json.loads(await lines.readline())) != "kill":
         for tag, value in (request["set"] or {}).items():
