@@ -25,6 +25,7 @@ func battery(targets lab.Targets) error {
 		if err := d.close(); err != nil {
 			return err
 		}
+		progress("battery, seed %d: %d steps past a limit, by up to %.2g kWh", seed, score.Outside, score.Excess)
 		profit, left = profit-score.Cost/float64(*seeds), left+score.Final[0]/float64(*seeds)
 		outside, ms = outside+score.Outside, append(ms, d.ms...)
 	}

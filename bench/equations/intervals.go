@@ -93,7 +93,7 @@ func intervals(targets lab.Targets) error {
 		}
 		inside, widths := make([]float64, len(truth)), make([]float64, len(truth))
 		for run := range fits {
-			m, err := ensemble.Fit(ctx, p, t.log(seed.Mix(run, number)), ensemble.Options{Seed: run, Pool: pool.New(0)})
+			m, err := ensemble.Fit(ctx, p, t.log(seed.Mix(lab.TestSeed+run, number)), ensemble.Options{Seed: run, Pool: pool.New(0)})
 			if err != nil {
 				return err
 			}

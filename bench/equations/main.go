@@ -29,7 +29,7 @@ var (
 	seeds    = flag.Uint64("seeds", 5, "average over `N` seeds")
 	settings = lab.Settings()
 	cache    = flag.String("cache", "", "keep the models of logs in this `folder`; empty it when the fit changes")
-	verbose  = flag.Bool("v", false, "print each run on a log's model as it ends")
+	verbose  = flag.Bool("v", false, "print each episode as it ends")
 
 	ctx = context.Background()
 )

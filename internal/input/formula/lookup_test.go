@@ -197,7 +197,7 @@ func TestMistakesWithTables(t *testing.T) {
 }
 
 // BenchmarkPath times each row of a tile that fans out from a path of 2,000 points
-// with 50 obstacles. bench/path times whole decisions.
+// with 50 obstacles. bench/equations times whole decisions.
 func BenchmarkPath(b *testing.B) {
 	const rows, steps, starts = 48, 20, 50
 	s, r := mapped(0, 0), rand.New(rand.NewPCG(9, 10))

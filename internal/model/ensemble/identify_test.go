@@ -70,6 +70,40 @@ func TestFittedParameters(t *testing.T) {
 	}
 }
 
+// An observer that rings with the sensor's noise fits it, as a free run does the ringing
+// that upsets cause. Either would pass for certainty.
+func TestIntervalsHoldOnAPlantThatRings(t *testing.T) {
+	const fits, spring, drag = 24, 0.07, 0.04
+	p := lagProblem(t, "model.members=1", `parameter=[{name = "spring", range = [0, 0.2]}, {name = "drag", range = [0, 0.2]}]`,
+		`state=[{name = "x", next = "x + v"}, {name = "v", next = "v + u - spring*(x + v) - drag*v"}]`)
+	for _, upset := range []float64{0, 0.2} {
+		var inside int
+		for run := range uint64(fits) {
+			rng, d := rand.New(rand.NewPCG(run, 0)), &series.Data{States: 2, Inputs: 1}
+			var x, v float64
+			read := func() []float64 { return []float64{x + 0.5*rng.NormFloat64(), v + 0.2*rng.NormFloat64()} }
+			d.Begin(read())
+			for range 400 {
+				u := 2*rng.Float64() - 1
+				x, v = x+v, v+u-spring*(x+v)-drag*v+upset*rng.NormFloat64()
+				d.Add([]float64{u}, read(), math.NaN(), false)
+			}
+			_, _, found, err := identify(t.Context(), p, d, nil, Options{Pool: pool.New(1)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i, truth := range []float64{spring, drag} {
+				if found.intervals[i][0] <= truth && truth <= found.intervals[i][1] {
+					inside++
+				}
+			}
+		}
+		if inside < 2*fits*7/10 {
+			t.Errorf("with upsets of %g, %d of %d intervals hold the truth", upset, inside, 2*fits)
+		}
+	}
+}
+
 func TestOnlyTheProductOfTwoParametersIsSettled(t *testing.T) {
 	m := refit(t, lagProblem(t, "state.x.rate=gain*leak*u - 0.2*x"), lagLog(0.1, 0, 0), nil, Options{})
 	a, b := m.Parameters()[0], m.Parameters()[1]

@@ -16,6 +16,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/input/formula"
@@ -59,9 +61,7 @@ func Fit(ctx context.Context, t Task) (*Result, error) {
 	if run, ok := f.freeRun(best, starts); ok {
 		f, best = f.uncorrected(), run
 	}
-	for s, errors := range f.errors(best) {
-		best.variance[s] *= persistence(errors)
-	}
+	floats.Mul(best.variance, f.redundancy(best))
 	f.minimise(best, false)
 	r := &Result{Best: best.shared[:f.parameters], Intervals: f.intervals(best), Members: f.draws(best), Data: f.estimates(best)}
 	return r, ctx.Err()
@@ -127,8 +127,9 @@ func (f *fit) freeRun(observed *point, starts [][]float64) (*point, bool) {
 	held.minimise(before, true)
 	after := free.search(append([][]float64{before.shared}, starts...))
 
-	// If the equations were right, this would be chi-squared with a degree for each parameter.
-	var gain float64
+	// If the equations were right, each state's gain would be at most chi-squared, with a
+	// degree for each parameter. One upset shows in them all, so they do not add up.
+	var gain, states float64
 	for s, errors := range free.errors(after) {
 		if len(errors) == 0 {
 			continue
@@ -137,28 +138,8 @@ func (f *fit) freeRun(observed *point, starts [][]float64) (*point, bool) {
 			return nil, false
 		}
 		gain += float64(len(errors)) / persistence(errors) * math.Log(before.variance[s]/after.variance[s])
+		states++
 	}
 	degrees := float64(f.parameters)
-	return after, gain > degrees+3*math.Sqrt(2*degrees)
-}
-
-// persistence returns how many of some consecutive errors count as one independent
-// error: 1, plus twice their autocorrelations up to the first that chance explains.
-func persistence(errors []float64) float64 {
-	const longest = 500
-	covariance := func(lag int) (sum float64) {
-		for i, e := range errors[lag:] {
-			sum += e * errors[i]
-		}
-		return sum
-	}
-	count, variance := 1.0, covariance(0)
-	for lag := 1; lag < min(len(errors), longest); lag++ {
-		correlation := covariance(lag) / variance
-		if !(correlation > 2/math.Sqrt(float64(len(errors)))) {
-			break
-		}
-		count += 2 * correlation
-	}
-	return count
+	return after, gain/states > degrees+3*math.Sqrt(2*degrees)
 }

@@ -154,7 +154,7 @@ func (f *fit) addGains() {
 		for _, from := range read {
 			u := unknown{spread: 3 * f.stride[to] / f.stride[from], low: -largest, high: largest}
 			if to == from {
-				u.center = 1
+				u.center, u.low = 1, 0 // below that, the observer would ring with the noise and so fit it
 			} else if len(read)*len(f.modelled) > most {
 				continue
 			}
