@@ -186,23 +186,32 @@ func (e *entry) encode() ([]byte, error) {
 
 // file gives the model a file, unless it has one, and frees its memory.
 func (e *entry) file(dir *rundir.Dir) (checksum uint32, err error) {
-	if !e.filed() {
-		data, err := e.encode()
-		if err == nil {
-			err = dir.Replace(rundir.KeptFile(e.Number), data)
-		}
-		if err != nil {
-			return 0, err
-		}
-		e.checksum = crc32.ChecksumIEEE(data)
+	if e.filed() {
+		return e.checksum, nil
+	}
+	data, err := e.encode()
+	if err == nil {
+		err = dir.Replace(rundir.KeptFile(e.Number), data)
+	}
+	if err != nil {
+		return 0, err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.model, e.path = nil, dir.Path(rundir.KeptFile(e.Number))
+	e.model, e.path, e.checksum = nil, dir.Path(rundir.KeptFile(e.Number)), crc32.ChecksumIEEE(data)
 	return e.checksum, nil
 }
 
-// load returns the model, which stays in memory until the next save.
+// unload frees the model's memory, if it has a file.
+func (e *entry) unload() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.path != "" {
+		e.model = nil
+	}
+}
+
+// load returns the model, which stays in memory until unload.
 func (e *entry) load() (m *ensemble.Model, err error) {
 	m, path := e.held()
 	if m != nil {

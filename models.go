@@ -158,6 +158,9 @@ func (a *Agent) choose(e *entry, m *ensemble.Model, message string) error {
 	if s.inUse, s.proposed, s.chosenAt = e, nil, l.Steps; !slices.Contains(s.entries, e) {
 		s.add(e)
 	}
+	for _, kept := range s.entries {
+		kept.unload()
+	}
 	s.save(true)
 	return nil
 }
