@@ -81,9 +81,7 @@ func (f *serveFlags) run(ctx context.Context, name string) error {
 	}
 	defer listener.Close()
 
-	if p.Bus.URL != "" {
-		f.workers = spareThreads(f.workers)
-	}
+	f.workers = spareThreads(f.workers)
 	s, err := server.New(p, wary.Options{Seed: f.seed, Workers: f.workers, Model: model, Dir: f.out, Resume: f.resume, Mode: wary.Mode(f.mode), Logger: log}, token)
 	if err != nil {
 		return err
