@@ -148,6 +148,19 @@ func TestFromAdviceToControl(t *testing.T) {
 	}
 }
 
+func TestASwitchCanStayWithTheOtherController(t *testing.T) {
+	s := newSite(t, wary.Options{Mode: wary.Advise}, "action.v.values=[-1, 1]", "action.v.max_change=default", "action.v.min_steps=[2, 2]")
+	random := s.own
+	s.own = func(action int) float64 { return []float64{random(0), math.Copysign(1, random(1))}[action] }
+	s.run(100)
+	s.must(s.SetMode(wary.Auto, "u"))
+	for _, v := range []float64{1, -1} {
+		s.own = func(int) float64 { return v }
+		s.run(50)
+		s.holds(2)
+	}
+}
+
 func TestAdviceIsNotTakenForWhatWasApplied(t *testing.T) {
 	s := newSite(t, wary.Options{Mode: wary.Advise}, "learn.base=random")
 	s.report = func(o *plant.Observation) { o.Applied = nil }

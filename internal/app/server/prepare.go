@@ -58,7 +58,7 @@ func (s *Server) advise(o wary.Options) {
 	if !*p.Learn.Background {
 		s.log.Warn("learn.background is false, so a request that brings on a refit waits for it")
 	}
-	if s.agent.Model() != nil {
+	if s.agent.Model() != nil || s.modes().Mode == string(wary.Advise) {
 		return
 	}
 	if p.Learn.Random {
