@@ -71,19 +71,41 @@ func isSparse(values []float64) bool {
 // track returns a column's readings in one episode or, with "", in all.
 func (f *file) track(c *table.Column, episode string) *track {
 	t, time := &track{source: f.path + ": " + f.describe(c)}, f.clockOf(c)
-	for i, value := range c.Values {
-		r := i
-		if c.Rows != nil {
-			r = int(c.Rows[i])
+	add := func(i int) { t.add(time[rowOf(c, i)], c.Values[i], f.frame.Line[rowOf(c, i)]) }
+	if episode == "" {
+		for i := range c.Values {
+			add(i)
 		}
-		if episode == "" || f.episodeAt(r) == episode {
-			t.add(time[r], value, f.frame.Line[r])
+	} else {
+		for _, i := range f.byEpisode(c)[episode] {
+			add(i)
 		}
 	}
 	if f.long != nil && f.dayless {
 		passMidnights(t.time)
 	}
 	return t
+}
+
+// rowOf returns the row of a column's value i.
+func rowOf(c *table.Column, i int) int {
+	if c.Rows != nil {
+		return int(c.Rows[i])
+	}
+	return i
+}
+
+// byEpisode returns the indexes of a column's values under each label.
+func (f *file) byEpisode(c *table.Column) map[string][]int {
+	if f.labelled[c] == nil {
+		indexes := map[string][]int{}
+		for i := range c.Values {
+			label := f.episodeAt(rowOf(c, i))
+			indexes[label] = append(indexes[label], i)
+		}
+		f.labelled[c] = indexes
+	}
+	return f.labelled[c]
 }
 
 func (f *file) episodeAt(r int) string { return f.labels.Names[int(f.labels.Values[r])] }
@@ -109,7 +131,6 @@ func episodeLabels(files []*file) (labels []string) {
 // align reads each variable of some files as its own series, and returns a file
 // that has all of them in each row.
 func align(files []*file, step float64, o Options) (*file, error) {
-	const mostLabels = 1000
 	all := &file{account: account{clock: files[0].clock}, frame: new(table.Frame), unit: files[0].unit, aligned: true, episode: new(table.Column)}
 	for _, f := range files {
 		all.paths, all.warnings, all.notes = append(all.paths, f.path), append(all.warnings, f.warnings...), append(all.notes, f.notes...)
@@ -124,11 +145,7 @@ func align(files []*file, step float64, o Options) (*file, error) {
 		v.columns, v.ages = nil, nil
 		all.vars = append(all.vars, v)
 	}
-	labels := episodeLabels(files)
-	if len(labels) > mostLabels {
-		return nil, bad.Input("%s: log.episode has %d values, and the limit is %d where variables have their own times", all.path, len(labels), mostLabels)
-	}
-	for k, label := range labels {
+	for k, label := range episodeLabels(files) {
 		tracks, err := all.gather(files, label)
 		if err != nil {
 			return nil, err

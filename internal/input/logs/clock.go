@@ -275,11 +275,16 @@ func (f *file) guessUnit(c *table.Column) string {
 	}
 	const year2000, year2050 = 36526, 54789
 	if first > year2000 && first < year2050 && interval < 1 {
+		// A spreadsheet's rows are a round share of an hour apart, which in days is not a round number.
+		if perHour := 1 / (24 * interval); f.guessesUnit && math.Abs(perHour/math.Round(perHour)-1) < 0.005 && roundTo(interval, 2) != interval {
+			f.warnf(`%s looks like a spreadsheet's dates; log.time_unit = "d" is a guess`, f.table.Describe(c.Index))
+			return "d"
+		}
 		f.warnf(`took %s as seconds, though %g could be a spreadsheet's date; log.time_unit = "d" or "s" decides it`, f.table.Describe(c.Index), first)
 	}
 	// Nobody logs every 1,000 or 10,000 seconds, but many count milliseconds or microseconds since a start.
 	if interval >= 1000 && math.Mod(day, interval) != 0 && math.Mod(interval, hour) != 0 {
-		if unit := "ms"; f.guessSmallUnits {
+		if unit := "ms"; f.guessesUnit {
 			if interval >= 2000 && first >= 1e6 {
 				unit = "us"
 			}

@@ -30,15 +30,17 @@ type file struct {
 	vars                      []variable
 	states, inputs, setpoints []variable // vars by role, once they have values
 
-	time            []float64 // seconds; nil if rows are a step apart
-	timeIndex       int       // of its column
-	unit            string    // of the times in the file, if they are numbers
-	guessSmallUnits bool      // a draft can show its guess, so it need not keep to seconds
-	dayless         bool      // they are times of day
-	pens            []pen     // nil unless columns have their own times
+	time        []float64 // seconds; nil if rows are a step apart
+	timeIndex   int       // of its column
+	unit        string    // of the times in the file, if they are numbers
+	guessesUnit bool      // a draft can show its guess, so it need not keep to seconds
+	dayless     bool      // they are times of day
+	pens        []pen     // nil unless columns have their own times
+	side        int       // 1 if values stand to the right of their times, and -1 if to the left
 
-	episode, labels    *table.Column // one column, as a count and as names
-	step               *table.Column // these three are in a run's transitions.csv only
+	episode, labels    *table.Column                      // one column, as a count and as names
+	labelled           map[*table.Column]map[string][]int // what byEpisode has found
+	step               *table.Column                      // these three are in a run's transitions.csv only
 	reward, terminated *table.Column
 
 	isRun, aligned bool
@@ -292,6 +294,7 @@ func (f *file) askEpisode(s problem.Log, o Options) error {
 	if err == nil {
 		f.episode = f.ask(table.Column{Index: i, Kind: table.Labels, From: o.From, To: o.To})
 		f.labels = f.ask(table.Column{Index: i, Kind: table.Names})
+		f.labelled = map[*table.Column]map[string][]int{}
 	}
 	return err
 }

@@ -132,6 +132,16 @@ func (f *file) interleaved(column int) bool {
 	return 2*len(slices.Compact(cells)) > rows && 4*f.distinct(column) <= rows
 }
 
+// warnOfNamesakes warns of a tag that may be the given one, typed in another way.
+func (f *file) warnOfNamesakes(tag int) {
+	tags := f.long.Tags
+	for i, h := range tags.Headings {
+		if i != tag && f.long.Series[i] != nil && table.Fold(h.Name) == table.Fold(tags.Headings[tag].Name) {
+			f.warnf("%s and %s count as two; if they are one, spell them alike", tags.Describe(min(i, tag)), tags.Describe(max(i, tag)))
+		}
+	}
+}
+
 // widerTag returns the setting that would add to the tag the columns that vary within one, or "".
 func (f *file) widerTag() string {
 	if f.long == nil || f.long.Varying == nil {

@@ -41,6 +41,7 @@ func compare(guesses []*guess, aligned bool) error {
 	if len(guesses) == 0 {
 		return nil
 	}
+	scattered := slices.ContainsFunc(guesses, func(g *guess) bool { return isSparse(g.column.Values) })
 	fullest := slices.MaxFunc(guesses, func(a, b *guess) int { return a.n - b.n })
 	var rows *grid
 	for _, g := range append([]*guess{fullest}, guesses...) {
@@ -54,6 +55,9 @@ func compare(guesses []*guess, aligned bool) error {
 					}
 				}
 			}
+		}
+		if !aligned && !scattered {
+			continue
 		}
 		t := g.track()
 		if !aligned {
@@ -105,7 +109,8 @@ func (g *guess) wraps() bool {
 
 // counts reports whether a column nearly always rises by the same whole amount.
 func (g *guess) counts() bool {
-	values := slices.DeleteFunc(slices.Clone(g.column.Values), func(v float64) bool { return !isSet(v) })
+	values := slices.Clone(g.column.Values[:min(len(g.column.Values), comparedRows)])
+	values = slices.DeleteFunc(values, func(v float64) bool { return !isSet(v) })
 	by, same := typicalInterval(values, nil), 0
 	for r := 1; r < len(values); r++ {
 		if values[r]-values[r-1] == by {

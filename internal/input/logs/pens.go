@@ -10,8 +10,7 @@ import (
 	"github.com/wary/wary/problem"
 )
 
-// A pen is a further column of times, for the columns to its right, as a trend
-// display exports them.
+// A pen is a further column of times, for the values beside it, as a trend display exports them.
 type pen struct {
 	*table.Column
 	alike bool // its heading is like that of the first column of times
@@ -23,22 +22,38 @@ func (f *file) askPens(times timeColumns, o Options) {
 	if times.main == nil || times.date != nil || times.parts != nil || f.long != nil {
 		return
 	}
-	// kind is what is left of a heading without its number, and the name of the values beside it.
-	kind := func(i int) string {
-		beside := words(headings[i+1].Stem)
-		return strings.Join(slices.DeleteFunc(words(headings[i].Stem), func(w string) bool {
-			return w[0]-'0' <= 9 || slices.Contains(beside, w) && !slices.Contains(timeWords, w)
+	isValue := func(i int) bool {
+		return i >= 0 && i < len(headings) && headings[i].Form == table.Number && timeLikeness(headings[i]) < 2
+	}
+	main, last := times.main.Index, len(headings)-1
+	if f.side = 1; isValue(main-1) && last > main && headings[last].Form == headings[main].Form && !isValue(last) && isValue(last-1) {
+		f.side = -1
+	}
+	// values returns the column that a clock is named for or else stands beside, or -1.
+	values := func(clock int) int {
+		about := subject(headings[clock])
+		for i := 0; about != "" && i < len(headings); i++ {
+			if isValue(i) && subject(headings[i]) == about {
+				return i
+			}
+		}
+		if isValue(clock + f.side) {
+			return clock + f.side
+		}
+		return -1
+	}
+	// kind is what is left of a clock's heading without its number, and the name of its values.
+	kind := func(clock int) string {
+		own := words(headings[values(clock)].Stem)
+		return strings.Join(slices.DeleteFunc(words(headings[clock].Stem), func(w string) bool {
+			return w[0]-'0' <= 9 || slices.Contains(own, w) && !slices.Contains(timeWords, w)
 		}), " ")
 	}
-	leads := func(i int) bool {
-		return i+1 < len(headings) && headings[i+1].Form == table.Number && timeLikeness(headings[i+1]) < 3
-	}
-	main := times.main.Index
 	for i, h := range headings {
-		if i == main || h.Form != headings[main].Form || !leads(main) || !leads(i) || f.isVariable(i) {
+		if i == main || h.Form != headings[main].Form || isValue(i) || f.isVariable(i) || values(main) < 0 || values(i) < 0 {
 			continue
 		}
-		if alike := kind(i) == kind(main) && (h.Name != "" || h.Form != table.Number); alike || times.guessed && h.Form == table.Stamp {
+		if alike := kind(i) == kind(main); alike || times.guessed && h.Form == table.Stamp {
 			f.pens = append(f.pens, pen{f.ask(table.Column{Index: i, Kind: table.Times, From: o.From, To: o.To}), alike})
 		}
 	}
@@ -54,7 +69,7 @@ func (f *file) setPens(s problem.Log) error {
 	interval := typicalInterval(f.time, f.episode)
 	for _, p := range pens {
 		rises, falls, stays := trend(p.Values, nil)
-		if !p.alike && 10*(min(rises, falls)+stays) >= rises+falls {
+		if 10*(min(rises, falls)+stays) > rises+falls || rises+falls == 0 && !p.alike {
 			continue // a time that the log records, such as a batch's start
 		}
 		if err := cmp.Or(p.AnyBad, p.Doubt); err != nil {
@@ -82,15 +97,20 @@ func (f *file) setPens(s problem.Log) error {
 	return nil
 }
 
-// clockOf returns the times of a column's rows: those of the nearest clock to its left.
+// clockOf returns the times of a column's rows: those of the clock that is named
+// for it, or else of the nearest on the clocks' side.
 func (f *file) clockOf(c *table.Column) []float64 {
-	time, at := f.time, -1
-	if f.timeIndex < c.Index {
-		at = f.timeIndex
-	}
-	for _, p := range f.pens {
-		if p.Index > at && p.Index < c.Index {
-			time, at = p.Values, p.Index
+	time, least := f.time, math.MaxInt
+	for i := -1; f.pens != nil && i < len(f.pens); i++ {
+		index, own := f.timeIndex, f.time
+		if i >= 0 {
+			index, own = f.pens[i].Index, f.pens[i].Values
+		}
+		if about := subject(f.table.Headings[index]); about != "" && about == subject(f.table.Headings[c.Index]) {
+			return own
+		}
+		if apart := (c.Index - index) * f.side; apart > 0 && apart < least {
+			time, least = own, apart
 		}
 	}
 	return time

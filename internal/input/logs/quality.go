@@ -23,7 +23,7 @@ func isFlagName(h table.Heading) bool { return hasWord(h, flagWords) }
 
 // subject returns what a heading is about: "TI 7" for "TI-7 Value" and for "TI-7 Quality".
 func subject(h table.Heading) string {
-	return strings.Join(slices.DeleteFunc(words(h.Stem), func(w string) bool {
+	return strings.Join(slices.DeleteFunc(words(strings.TrimSuffix(h.Stem, " ValueY")), func(w string) bool {
 		return slices.Contains(flagWords, w) || slices.Contains(timeWords, w) || w == "value" || w == "code" || w == "opc"
 	}), " ")
 }

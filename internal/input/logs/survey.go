@@ -149,7 +149,7 @@ func (s *survey) settleClocks() error {
 			c.Doubt = nil
 		}
 	}
-	s.guessSmallUnits = true
+	s.guessesUnit = true
 	if err := s.setClocks(s.times, s.settings); err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (s *survey) settleClocks() error {
 		}
 	}
 	for _, p := range s.pens {
-		s.mark(p.Column, timeRole, "of the columns to its right")
+		s.mark(p.Column, timeRole, "of the values beside it")
 		if !p.alike { // naming the first would rule this one out
 			s.settings.Time = ""
 		}

@@ -166,6 +166,7 @@ func (f *file) bind(o Options) error {
 			case index < 0:
 			case f.long != nil:
 				v.columns[k] = f.long.Series[index]
+				f.warnOfNamesakes(index)
 			default:
 				if want.Flags, err = f.askFlags(index, v.quality); err != nil {
 					return err
