@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -61,5 +63,20 @@ func TestErrorsNameFields(t *testing.T) {
 		if !errors.Is(err, wary.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestTheProblemKeepsTheColumnsThatWereGiven(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log.csv")
+	if err := os.WriteFile(path, []byte("TI7,u\n1,5\n2,6\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p := &problem.Problem{States: []problem.State{{Name: "x", From: "a + b"}}, Actions: []problem.Action{{Name: "u"}}}
+	l, err := logs.Read(p, []string{path}, logs.Options{Columns: map[string]string{"x": "TI7"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := logs.Read(l.Problem, []string{path}, logs.Options{}); err != nil || p.States[0].From == "" {
+		t.Errorf("got %v, and the caller's own state is now %+v", err, p.States[0])
 	}
 }
