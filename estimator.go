@@ -32,6 +32,7 @@ type estimator struct {
 	lost      []bool // the estimate has become too uncertain, and only a reading will do
 	value     []float64
 	deviation []float64
+	load      []float64 // what the filter adds to the model's step
 }
 
 func newEstimator(p *problem.Problem) *estimator {
@@ -39,7 +40,7 @@ func newEstimator(p *problem.Problem) *estimator {
 	return &estimator{
 		problem: p, wanted: p.Estimates(), log: newRowLog(n, len(p.Actions)+len(p.Disturbances)),
 		silence: make([]int, n), bridged: make([]bool, n), lost: make([]bool, n),
-		value: make([]float64, n), deviation: make([]float64, n),
+		value: make([]float64, n), deviation: make([]float64, n), load: make([]float64, n),
 	}
 }
 
@@ -82,6 +83,7 @@ func (e *estimator) read(state, age int, value float64) {
 // follow puts the estimate in a moment and in its window, if it needs one.
 func (e *estimator) follow(model *learnedModel, now *moment) {
 	clear(e.bridged)
+	clear(e.load)
 	related := len(now.state) > 1 // or else nothing could watch over the estimate
 	always := model != nil && (e.wanted || model.ensemble.Filters())
 	if e.active = model != nil && e.log.rows > 0 && (always || related && !now.soundState()); !e.active {
@@ -109,6 +111,7 @@ func (e *estimator) follow(model *learnedModel, now *moment) {
 		now.state[s], e.value[s], e.deviation[s] = v, v, e.filter.Deviation(s)
 		e.judge(s, now.faulty[s])
 	}
+	e.filter.Offset(e.load)
 	w := e.filter.Window()
 	copy(now.window.State[len(now.window.State)-len(w.State):], w.State)
 	copy(now.window.Input[len(now.window.Input)-len(w.Input):], w.Input[:len(w.Input)-len(now.lastInput())])

@@ -3,9 +3,15 @@ package wary_test
 import (
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -85,6 +91,64 @@ func TestStatesThatAreNeverMeasured(t *testing.T) {
 				t.Errorf("under the load and resumed, the position is off by %.3f and the speed by %.3f, with estimates of %.3f", miss, speedMiss, d.Estimate)
 			}
 		})
+	}
+}
+
+// The log has no load, and the results are few and late.
+func TestALoadThatTheLogNeverShowed(t *testing.T) {
+	const file = `
+		reward = "-(next.x - 2)^2 - 0.1*(u - prev.u)^2"
+		parameter = [{name = "leak", range = [0, 1]}, {name = "gain", range = [0, 3]}]
+		state = [
+			{name = "x", next = "x + gain*u - leak*x + load", measured = "sometimes"},
+			{name = "load", next = "load", measured = "never", start = 0},
+		]
+		action = [{name = "u", range = [-1, 1], fallback = 0}]
+		planner = {horizon = 10}
+		learn = {retrain_every = 0}`
+	const every, age = 5, 3
+	for _, named := range []bool{true, false} {
+		p := parsed(t, file)
+		if !named {
+			p.States[0].Next = "x + gain*u - leak*x"
+		}
+		rng, rows, x, u := rand.New(rand.NewPCG(1, 2)), make([]dynamics.Row, 400), 0.0, 0.0
+		for i := range rows {
+			if i%9 == 0 {
+				u = 2*rng.Float64() - 1
+			}
+			if rows[i] = (dynamics.Row{State: []float64{math.NaN(), math.NaN()}, Action: []float64{u}}); i%every == 0 {
+				rows[i].State[0] = x + 0.02*rng.NormFloat64()
+			}
+			x = 0.9*x + 0.5*u
+		}
+		m, err := dynamics.Fit(t.Context(), p, [][]dynamics.Row{rows}, dynamics.Options{Workers: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		dir := t.TempDir()
+		s, past := agentFor(t, p, wary.Options{Model: m, Dir: dir}), []float64{0}
+		var d wary.Decision
+		for step := range 150 {
+			seen, load := plant.Observation{State: []float64{math.NaN(), math.NaN()}, Age: []int{age, 0}}, 0.0
+			if step%every == age {
+				seen.State[0] = past[step-age] + 0.02*rng.NormFloat64()
+			}
+			if d = s.tell(seen); step >= 50 {
+				load = -0.1
+			}
+			past = append(past, 0.9*past[step]+0.5*d.Action[0]+load)
+		}
+		if x = past[150]; math.Abs(x-2) > 0.05 || named && math.Abs(d.Estimate[1]+0.1) > 0.02 || strings.Contains(s.log.String(), "reward") {
+			t.Errorf("named %t: it ends at %.3f, with estimates of %.3f\n%s", named, x, d.Estimate, &s.log)
+		}
+		s.Close()
+		text, _ := os.ReadFile(filepath.Join(dir, "transitions.csv"))
+		lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+		cell := strings.Split(lines[len(lines)-1], ",")[slices.Index(strings.Split(lines[0], ","), "x.estimate")]
+		if recorded, _ := strconv.ParseFloat(cell, 64); math.Abs(recorded-x) > 0.05 {
+			t.Errorf("named %t: the last row has an estimate of %s for %.3f", named, cell, x)
+		}
 	}
 }
 

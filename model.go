@@ -83,7 +83,7 @@ func (m *learnedModel) start(in *plan.Input, now *moment) {
 	if e := now.estimator; e.active {
 		in.Starts = m.starts
 		e.filter.Starts(in.Starts)
-		e.filter.Offset(in.Offset)
+		copy(in.Offset, e.load)
 		return
 	}
 	in.Starts = nil

@@ -202,7 +202,7 @@ func (ob *observer) accept(m *moment, o *plant.Observation, model *learnedModel)
 	if m.condemned > 0 {
 		ob.monitor.acquit()
 	}
-	if m.linked {
+	if m.linked && !slices.Contains(m.unread, true) {
 		ob.rewards.check(&m.transition, o)
 	}
 	if m.linked && len(m.expected) > 0 && m.unbroken >= model.ensemble.Memory().Lead() {

@@ -83,7 +83,7 @@ func (ob *observer) fillGaps(m *moment) {
 func (ob *observer) standIn(m *moment, i int) float64 {
 	last := ob.now
 	if i < len(m.expected) && last.blind < 4*screen.Patience {
-		if v := last.state[i] + m.expected[i].Change; m.screen.Credible(i, v) {
+		if v := last.state[i] + m.expected[i].Change + ob.estimator.load[i]; m.screen.Credible(i, v) {
 			return v
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,7 +57,7 @@ func TestFittedParameters(t *testing.T) {
 		m := refit(t, lagProblem(t), d, nil, Options{})
 		for i, truth := range []float64{leak, gain} {
 			k := m.Parameters()[i]
-			if width := k.Interval[1] - k.Interval[0]; math.Abs(k.Value-truth) > width+truth/1000 || width > truth/4 || k.Members[0] == k.Members[1] {
+			if width := k.Interval[1] - k.Interval[0]; math.Abs(k.Value-truth) > width+truth/1000 || width > truth/4 || slices.Max(k.Members)-slices.Min(k.Members) < width/20 {
 				t.Errorf("%s: got %+v for %g", name, k, truth)
 			}
 		}

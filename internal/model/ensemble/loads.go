@@ -2,6 +2,8 @@ package ensemble
 
 import (
 	"math"
+
+	"github.com/wary/wary/internal/model/greybox"
 )
 
 // The Estimator's loads hardly drift, so that noise is not fed back. They are set
@@ -46,8 +48,8 @@ func (e *Estimator) blameUnmeasured(s int, variance float64, steps int) (share f
 		return min(most*most/needed, 1)
 	}
 	for h, own := range e.sensors {
-		if m.isSource(h) {
-			share += free(own.slot, ofValue[h], m.Scale(h))
+		if m.isSource(h) { // which may have stood still in the log
+			share += free(own.slot, ofValue[h], max(m.Scale(h), greybox.LikelySpread(m.problem.States[h])))
 		}
 	}
 	named := share >= 1

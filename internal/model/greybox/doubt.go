@@ -66,6 +66,9 @@ func (f *fit) draws(best *point) [][]float64 {
 			u := &own[i].shared[j]
 			u.center = u.clip(u.center + z*u.spread/2)
 		}
+		for j := f.parameters; j < len(f.shared); j++ { // a gain near instability would block every step
+			own[i].shared[j].low, own[i].shared[j].high = best.shared[j], best.shared[j]
+		}
 	}
 	for _, e := range f.data.Episodes {
 		for i, noise := range balanced(rng, members, len(e.State)) {

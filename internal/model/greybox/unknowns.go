@@ -128,7 +128,7 @@ func (f *fit) measure() {
 				}
 			}
 		}
-		spread := likelySpread(state)
+		spread := LikelySpread(state)
 		if len(values) > 1 {
 			spread = cmp.Or(stat.StdDev(values, nil), spread)
 		}
@@ -137,8 +137,8 @@ func (f *fit) measure() {
 	}
 }
 
-// likelySpread is that of a state whose readings do not tell.
-func likelySpread(s problem.State) float64 {
+// LikelySpread is that of a state whose readings do not tell.
+func LikelySpread(s problem.State) float64 {
 	if s.Range != nil && s.Range[1]-s.Range[0] < largest {
 		return (s.Range[1] - s.Range[0]) / 4
 	}
