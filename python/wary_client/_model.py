@@ -116,7 +116,13 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's file, which holds a sample of the training rows."""
+        if os.fspath(path).lower().endswith(".onnx"):
+            raise InputError("save writes safetensors; for ONNX, call export")
         self._process.call("save", {"path": os.path.abspath(path)})
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write one step of the model as ONNX, as `wary export` does."""
+        self._process.call("export", {"path": os.path.abspath(path)})
 
     def close(self) -> None:
         """End the process now, and not when the model is collected."""

@@ -247,6 +247,18 @@ class ModelTest(Case):
     def times(self, start):
         return pd.date_range(start, periods=len(self.frame), freq="s", tz="CET")
 
+    def test_export_writes_what_the_command_does(self):
+        self.model.save("saved")
+        wary("export", "saved", "--out=want.onnx")
+        self.model.export(pathlib.Path("got.onnx"))
+        got, want = (pathlib.Path(f).read_bytes() for f in ("got.onnx", "want.onnx"))
+        self.assertEqual(got, want)
+
+    def test_a_column_of_episodes_is_pointed_out(self):
+        with self.assertLogs("wary") as said:
+            self.model.evaluate(self.frame.assign(episode=self.frame.index // 500))
+        self.assertIn("set log.episode to that column", "".join(said.output))
+
     def test_gaps_are_not_bridged(self):
         rows = self.frame.to_numpy(copy=True)[:200, 1:]
         rows[100] = np.nan
@@ -267,6 +279,7 @@ class ModelTest(Case):
             "give disturbance": lambda: m.forecast([20], [1, 2]),
             "state has 2 rows": lambda: m.forecast([20, 21], [1], [1]),
             "finite": lambda: m.forecast([20], [np.inf], [1]),
+            "call export": lambda: m.save("model.onnx"),
             "absent": lambda: Model("absent"),
         }.items():
             self.assertRaisesRegex(InputError, want, call)

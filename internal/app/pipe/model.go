@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/app/export"
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/control/source"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/logs"
 	"github.com/wary/wary/problem"
 )
@@ -85,6 +87,17 @@ func (s *session) save(r *request) (any, error) {
 		return nil, s.agent.Model().Save(r.Path)
 	}
 	return nil, s.model.Save(r.Path)
+}
+
+func (s *session) export(r *request) (any, error) {
+	if s.model == nil {
+		return nil, bad.Input("no model has been read")
+	}
+	wrote, err := export.Write(r.Path, (*ensemble.Model)(s.model), s.problem, "", func(text string) { s.log.Warn(text) })
+	for _, line := range wrote {
+		s.log.Info(line)
+	}
+	return nil, err
 }
 
 func (s *session) evaluate(r *request) (any, error) {

@@ -145,7 +145,8 @@ func (s *session) perform(r message) (any, error) {
 	}
 	operation, ok := map[string]func(*request) (any, error){
 		"open": s.open, "run": s.run, "progress": s.progress, "set_model": s.setModel,
-		"prepare": s.prepare, "fit": s.fit, "load": s.load, "save": s.save, "evaluate": s.evaluate, "predict": s.predict, "forecast": s.forecast,
+		"prepare": s.prepare, "fit": s.fit, "load": s.load, "save": s.save, "export": s.export,
+		"evaluate": s.evaluate, "predict": s.predict, "forecast": s.forecast,
 	}[r.word]
 	if !ok {
 		return nil, fmt.Errorf("this wary has no operation %.20q; install the binary and the Python package of one release", r.word)

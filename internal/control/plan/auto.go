@@ -15,11 +15,12 @@ type auto struct {
 	regulator *regulator // nil if none could act
 	pricer    *pricer    // nil if there is no store
 
-	refining, sampling, regulating patience
+	refining, sampling, regulating, rerouting patience
 
 	engaged   bool     // the last plan had feedback in it
 	spreadOfJ float64  // among the last first samples
 	regulated sequence // where the search under feedback starts
+	blank     sequence // where a search that forgets the last plan starts
 
 	plain, refined, sampled solution // kept while a rival is tried
 }
@@ -52,7 +53,7 @@ const (
 func newAuto(s *scorer) *auto {
 	o, sp := s.objective, s.space
 	a := &auto{
-		scorer: s, sampler: newICEM(s), refiner: newRefiner(s), regulated: sp.newSequence(),
+		scorer: s, sampler: newICEM(s), refiner: newRefiner(s), regulated: sp.newSequence(), blank: sp.newSequence(),
 		plain: sp.newSolution(), refined: sp.newSolution(), sampled: sp.newSolution(),
 	}
 	if s.size <= largestState {
@@ -69,6 +70,7 @@ func newAuto(s *scorer) *auto {
 
 func (a *auto) reset() {
 	a.refining, a.sampling, a.regulating = patience{grace: 2, longest: 15}, patience{grace: 8, longest: 7}, patience{grace: 2, longest: 7}
+	a.rerouting = patience{longest: 7}
 	a.engaged, a.spreadOfJ = false, 0
 	a.sampler.reset()
 	if a.refiner != nil {
@@ -162,6 +164,25 @@ func (a *auto) search(warm sequence) {
 			a.sampling.note(a.challenge())
 		}
 	}
+	if s.feedback == nil && r.constrained() && !s.late() && a.rerouting.due() {
+		a.rerouting.note(a.reroute())
+	}
+}
+
+// reroute plans afresh, and reports whether that did better. A plan that grows by a step at a
+// time can lead into a dead end behind an obstacle, from which no small change is a gain.
+func (a *auto) reroute() bool {
+	s, r := a.scorer, a.refiner
+	a.refined.set(s.best)
+	damping, foresaw := r.damping, r.foresaw
+	r.damping, r.foresaw = leastDamping, false
+	if s.space.rest(a.blank); r.improve(a.blank) && r.beats(a.refined.sequence) {
+		s.best.set(r.result)
+		return true
+	}
+	r.damping, r.foresaw = damping, foresaw
+	s.best.set(a.refined)
+	return false
 }
 
 // challenge samples about the refined plan, and reports whether that led to a better one.

@@ -267,6 +267,31 @@ func TestSamplesFindTheBetterBasin(t *testing.T) {
 	near(t, "x", x[14], 2, 0.01)
 }
 
+func TestATrailerIsNotLedIntoADeadEnd(t *testing.T) {
+	const tractor = `
+		step = 0.25
+		reward = "next.x - x - 0.1*next.y^2 - (steer - prev.steer)^2"
+		state = [{name = "x"}, {name = "y"}, {name = "heading"}, {name = "trailer"}, {name = "v"}]
+		action = [{name = "speed", range = [0, 3]}, {name = "steer", range = [-0.6, 0.6], max_change = 0.15}]
+		constraint = [
+			{formula = "hypot(next.x - 30, next.y - aside) >= 1.8"},
+			{formula = "hypot(next.x - 4*cos(next.trailer) - 30, next.y - 4*sin(next.trailer) - aside) >= 1.8"}]
+		parameter = [{name = "aside", value = 0}]
+		planner = {horizon = 30}`
+	move := func(x, u []float64) {
+		far := 0.25 * x[4]
+		x[0], x[1] = x[0]+far*math.Cos(x[2]), x[1]+far*math.Sin(x[2])
+		x[2], x[3] = x[2]+far*math.Tan(u[1])/2.5, x[3]+far*math.Sin(x[2]-x[3])/4
+		x[4] += (u[0] - x[4]) / 6
+	}
+	for _, aside := range []string{"-0.3", "0.1", "0.2"} {
+		x, _ := newRig(t, tractor, "parameter.aside.value="+aside).on(move).drive(move, 80)
+		if end := x[len(x)-1]; end < 45 {
+			t.Errorf("with the rock at %s, it got to %.1f, and not clear of it", aside, end)
+		}
+	}
+}
+
 func TestAFarPrizeDoesNotBuyALimit(t *testing.T) {
 	r := newRig(t, basic, "reward=exp(-3*(next.x - 3)^2)", "state.x.limit=[-inf,2]")
 	x, _ := r.drive(moves(1), 20)

@@ -74,7 +74,7 @@ func newRefiner(s *scorer) *refiner {
 }
 
 func (r *refiner) reset() {
-	r.damping, r.foresaw = leastDamping, false
+	r.damping, r.foresaw, r.limitRows = leastDamping, false, r.limitRows[:0]
 	r.knots.reset()
 }
 
@@ -96,6 +96,12 @@ func (r *refiner) improve(warm sequence) bool {
 		}
 	}
 	return r.result.score > math.Inf(-1) && (r.exact || r.result.score >= r.warm-r.slack())
+}
+
+// beats reports whether the result is clearly better than another plan, at the present prices.
+func (r *refiner) beats(other sequence) bool {
+	r.try(other, 1)
+	return r.result.score > r.trials.score[warmTrial]+2*r.slack()
 }
 
 // slack is the loss of score that is not worth acting on.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -111,6 +112,11 @@ func (r *refiner) addLimits() {
 		side := &p.sides[first+i]
 		side.price = min(side.price*s.weights.excess/steepness/r.unit, hard/10)
 	}
+}
+
+// constrained reports whether a constraint, as against a state's limit, held the last step back.
+func (r *refiner) constrained() bool {
+	return slices.ContainsFunc(r.limitRows, func(l limitRow) bool { return l.limit >= len(r.scorer.objective.Limits) && l.multiplier > 0 })
 }
 
 // relent prices slight overruns far ahead by the multipliers, as in Powell's merit

@@ -286,7 +286,7 @@ func (f *file) askRun(o Options) {
 func (f *file) askEpisode(s problem.Log, o Options) error {
 	if s.Episode == "" {
 		if i := slices.IndexFunc(f.table.Headings, looksLikeEpisode); i >= 0 && !f.isVariable(i) {
-			f.warnf("%s does not split episodes; set log.episode if it should", f.table.Describe(i))
+			f.warnf("%s is ignored, so rows run on across its changes; if they start episodes, set log.episode to that column", f.table.Describe(i))
 		}
 		return nil
 	}
