@@ -92,6 +92,17 @@ func (c *controller) hasBase() bool {
 // plans reports whether the controller would plan on m.
 func (c *controller) plans(m model) bool { return c.planner != nil && m != nil }
 
+// lacks says why only the fallback could act, or returns "".
+func (c *controller) lacks(m model, finding string) string {
+	switch {
+	case c.plans(m) || c.hasBase():
+		return ""
+	case finding != "":
+		return refusal(finding)
+	}
+	return "there is no model yet and no learn.base"
+}
+
 // looksAhead returns the steps in a plan.
 func (c *controller) looksAhead() int {
 	if c.planner == nil {
@@ -146,10 +157,8 @@ func (c *controller) decide(ctx context.Context, m model, finding string, now *m
 		source, why = Planner, c.plan(ctx, now)
 	case c.hasBase():
 		why = c.followBase(now)
-	case finding != "":
-		why = refusal(finding)
 	default:
-		why = "there is no model yet and no learn.base"
+		why = c.lacks(m, finding)
 	}
 	if err := ctx.Err(); err != nil {
 		return c.last, err

@@ -2,6 +2,8 @@ package wary_test
 
 import (
 	"math"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/wary/wary"
@@ -34,6 +36,28 @@ func TestWhatIsLearnedNearTheOriginHoldsFarAway(t *testing.T) {
 			if miss, d := drive(start, start+2.3, 30); miss > 0.03 || d.Source != wary.Planner {
 				t.Errorf("%s, from %g: it ends %.3g from the goal, with %+v", name, start, miss, d)
 			}
+		}
+	}
+}
+
+func TestEquationsThatLackALagAreCalledWrong(t *testing.T) {
+	const cart = `
+		step = 0.1
+		reward = "-(next.v - goal)^2 - 0.1*(u - prev.u)^2"
+		state = [{name = "v", rate = "u - 0.2*v*abs(v)"}]
+		action = [{name = "u", range = [-2, 2], fallback = 0}]
+		setpoint = [{name = "goal", schedule = [[0, 1], [30, -1], [55, 0.3]], repeat = 80}]
+		planner = {horizon = 12}
+		learn = {background = false}`
+	for _, lag := range []float64{1, 6} {
+		s, random := agentFor(t, parsed(t, cart), wary.Options{}), rand.New(rand.NewPCG(1, 2))
+		var v, force float64
+		for range 450 {
+			force += (s.tell(seeing(v + 0.02*random.NormFloat64())).Action[0] - force) / lag
+			v += 0.1 * (force - 0.2*v*math.Abs(v))
+		}
+		if said := strings.Contains(s.log.String(), "contradicts"); said != (lag > 1) {
+			t.Errorf("with a lag of %g steps, the log is:\n%s", lag, &s.log)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wary/wary/internal/base/series"
+	"github.com/wary/wary/internal/control/assess"
 	"github.com/wary/wary/internal/control/plan"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
@@ -20,6 +21,7 @@ type fit struct {
 
 	current *ensemble.Model // to go on from, and to judge by; may be nil
 	vet     bool            // the new model must show what the actions do
+	audit   bool            // the problem's equations are to be checked against the data
 }
 
 // run fits a model, going on from the current one, and judges it.
@@ -31,6 +33,9 @@ func (f fit) run(ctx context.Context) outcome {
 	}
 	f.log.Debug("fitted a model", "step", f.options.AtStep, "rows", m.Training().Rows, "history", m.History(), "seconds", time.Since(began).Seconds())
 	done := f.judge(m)
+	if f.audit {
+		done.contradiction = assess.Contradiction(ctx, m, f.data, f.options.Pool)
+	}
 	if *f.problem.Learn.Background && done.refusal == nil {
 		plan.Ready(m)
 	}

@@ -21,6 +21,8 @@ type outcome struct {
 	refusal   error  // why the gate would not admit the model
 	finding   string // what the model does not know, if that rules out planning on it
 	abandoned bool   // it is no longer wanted
+
+	contradiction string // of the equations, by the data
 }
 
 func (j *job) running() bool { return j.done != nil }

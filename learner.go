@@ -36,6 +36,7 @@ type learner struct {
 	fittedAt int             // real steps when the last fit began
 	failure  error           // of the first fit
 	job      job
+	auditAt  int // real steps from which a fit checks known equations against the data
 
 	archive  *archive
 	learning Learning
@@ -210,6 +211,10 @@ func (l *learner) nextFit() fit {
 	if l.fitted != nil && !l.spoiled {
 		f.current = l.fitted.ensemble
 	}
+	const fewestToAudit = 150
+	if f.audit = l.needsNoData() && l.Steps >= max(l.auditAt, fewestToAudit); f.audit {
+		l.auditAt = 2 * l.Steps
+	}
 	f.options = ensemble.Options{
 		Seed: seed.Mix(l.options.Seed, seed.Fit, l.Steps), Pool: l.workers, AtStep: l.Steps, Reward: l.reward,
 		Ending: l.problem.Done == "" && l.options.Done == nil && slices.ContainsFunc(f.data.Episodes, func(e series.Episode) bool { return e.Terminated }),
@@ -220,6 +225,10 @@ func (l *learner) nextFit() fit {
 // finish deals with the outcome of a fit. Only a model that cannot be
 // saved in the foreground stops control.
 func (l *learner) finish(done outcome) error {
+	if done.contradiction != "" && !done.abandoned {
+		l.auditAt = math.MaxInt
+		l.journal.warn("the plant contradicts the model's equations: " + done.contradiction + "; they may lack an actuator's lag, or have a wrong constant")
+	}
 	switch {
 	case done.abandoned:
 	case done.err != nil:
@@ -268,7 +277,11 @@ func (l *learner) propose(m *ensemble.Model) error {
 
 // file adds a refit to the archive, and waits for the disk unless refits are in the background.
 func (l *learner) file(e *entry, kind rundir.EventKind, news string) error {
-	l.journal.mention(rundir.Event{Row: l.journal.rows, Kind: kind, Model: e.Number, Message: fmt.Sprintf("Model %d, fitted on %d rows, %s", e.Number, e.Rows, news)})
+	how := "fitted on"
+	if l.needsNoData() && l.problem.Fitted() == nil {
+		how = "the equations with their errors on"
+	}
+	l.journal.mention(rundir.Event{Row: l.journal.rows, Kind: kind, Model: e.Number, Message: fmt.Sprintf("Model %d, %s %d rows, %s", e.Number, how, e.Rows, news)})
 	l.archive.add(e)
 	if l.archive.save(l.journal.policy == "" || kind == rundir.ProposalEvent); *l.problem.Learn.Background {
 		return nil

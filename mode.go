@@ -37,7 +37,8 @@ func (a *Agent) Modes() []Mode {
 // SetMode puts the named actions in a mode, or all of them, from the next Step.
 //
 // An action that goes to Auto moves on from what was last Applied, within its
-// max_change. While some are in Auto, plans take the others to stand still.
+// max_change. While some are in Auto, plans take the others to stand still. Auto is
+// refused while there is neither a model to plan on nor a base policy.
 func (a *Agent) SetMode(mode Mode, actions ...string) error {
 	if err := cmp.Or(a.usable(), mode.check()); err != nil {
 		return err
@@ -58,6 +59,9 @@ func (a *Agent) SetMode(mode Mode, actions ...string) error {
 	}
 	if slices.Equal(modes, a.observer.modes) {
 		return nil
+	}
+	if why := a.controller.lacks(a.learner.model, a.learner.finding); mode == Auto && why != "" {
+		return bad.Input("the mode stays as it is: %s", why)
 	}
 	return a.enter(modes)
 }

@@ -106,6 +106,17 @@ func (s *site) events(dir string, kind rundir.EventKind) (all []rundir.Event) {
 	return all
 }
 
+func TestNoTakeoverWithNothingToControlBy(t *testing.T) {
+	s := newSite(t, wary.Options{Mode: wary.Advise}, "action.u.fallback=0", "action.v.fallback=0")
+	s.refuses(s.SetMode(wary.Auto), "no model yet")
+	s.own = func(int) float64 { return 0.2 }
+	s.run(100)
+	s.refuses(s.SetMode(wary.Auto, "u"), "will not close the loop")
+	if d := s.run(1); d.Applies(0) {
+		t.Errorf("after a refusal, the decision is %+v", d)
+	}
+}
+
 func TestFromAdviceToControl(t *testing.T) {
 	for _, kind := range []string{"auto", "icem", "ilqr"} {
 		dir := t.TempDir()

@@ -14,6 +14,7 @@ import (
 	"github.com/wary/wary/internal/input/task"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
+	"github.com/wary/wary/problem"
 )
 
 // trials counts the episodes that Run has finished.
@@ -143,7 +144,7 @@ func (a *Agent) attach(p plant.Plant) error {
 		return err
 	}
 	if !a.controller.plans(a.learner.model) && !a.controller.hasBase() {
-		return bad.Input(`there is no model to start from and no base policy; give %s, or set learn.base to formulas or, if that is safe for this plant, to "random"`, bad.Field("Options.Model"))
+		return bad.Input(`there is no model to start from and no base policy; give %s, or set learn.base to formulas or, if that is safe for this plant, to "random"%s`, bad.Field("Options.Model"), residualHint(a.problem))
 	}
 	a.observer.simulated = simulates(a.problem) || isRehearsal
 	if a.problem.Plant.Command != nil {
@@ -235,4 +236,12 @@ func (a *Agent) park(p plant.Plant) {
 	} else if err := a.leave(p, true); err != nil {
 		a.journal.warn("the plant may hold its last action while the first model is fitted", "error", err)
 	}
+}
+
+// residualHint tells of another start, if the problem would need no data but for its residuals.
+func residualHint(p *problem.Problem) string {
+	if slices.ContainsFunc(p.States, func(s problem.State) bool { return !s.Known() && !s.Residual }) {
+		return ""
+	}
+	return "; or run on the equations with no residual first, and fit this problem to that run's transitions.csv"
 }

@@ -76,6 +76,9 @@ func showModes(m server.Modes) error {
 	for _, name := range slices.Sorted(maps.Keys(m.Actions)) {
 		fmt.Fprintf(stdout, "%s: %s\n", name, m.Actions[name])
 	}
+	if m.Withheld {
+		fmt.Fprintln(stdout, "The plant withholds its permission, so wary moves nothing.")
+	}
 	return nil
 }
 

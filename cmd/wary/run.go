@@ -103,6 +103,7 @@ func (f *runFlags) run(ctx context.Context, name string) (err error) {
 	err = errors.Join(err, agent.Close())
 	if err == nil {
 		summarise(p, table.episodes, agent.Progress())
+		noteParameters(agent.Model())
 	}
 	if kept = f.out != ""; kept {
 		console.note("The run is kept in %s; --resume continues it.", f.out)

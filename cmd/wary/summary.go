@@ -7,7 +7,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/dynamics"
 	"github.com/wary/wary/internal/app/report"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
 
@@ -32,6 +34,16 @@ func summarise(p *problem.Problem, episodes []wary.Episode, progress wary.Progre
 		if len(planner) > 1 && (p.Plant.Task != "" || p.Plant.Gym != "") {
 			console.note("Each episode has its own start, so a lower return need not mean a worse model.")
 		}
+	}
+}
+
+// noteParameters gives the parameters that the last model has fitted, if any.
+func noteParameters(m *dynamics.Model) {
+	if m == nil {
+		return
+	}
+	for _, k := range (*ensemble.Model)(m).Parameters() {
+		console.note("The parameter %s is %.3g, with a 90%% interval of %.3g to %.3g.", k.Name, k.Value, k.Interval[0], k.Interval[1])
 	}
 }
 

@@ -139,7 +139,10 @@ class Agent:
         """Return a state by name, with None in place of NaN."""
         by_name = hasattr(state, "keys")  # a pandas Series too
         if self._plant and not (by_name and sorted(state) == sorted(self.states)):
-            state = self._plant.state(state)
+            try:
+                state = self._plant.state(state)
+            except ValueError as cause:
+                raise InputError(str(cause)) from None
         elif not by_name:
             values = list(state) if isinstance(state, Iterable) else [state]
             if len(values) != len(self.states):

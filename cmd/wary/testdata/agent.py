@@ -107,6 +107,7 @@ class AgentTest(Case):
     def test_an_environment_has_no_sensors_to_fail(self):
         with Agent(gymnasium.make("Pendulum-v1")) as agent:
             agent.step([1, 0, 0])
+            self.assertRaisesRegex(InputError, "2 numbers", agent.step, [1, 0])
             self.assertEqual(agent.step([1, 0, 9], reward=0).faults, [])  # past its box
 
     def test_outlives_its_environments_errors(self):

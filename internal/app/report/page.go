@@ -161,8 +161,6 @@ func thousands(n int) string {
 	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
 func counted(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -10,7 +10,7 @@ import (
 
 // health is the agent's state after its last step.
 type health struct {
-	Status   string `json:"status"` // ok; degraded by a fault or the bus; or failing, if that step could not be recorded
+	Status   string `json:"status"` // ok; degraded by a fault, the fallback or the bus; or failing, if that step could not be recorded
 	Error    string `json:"error,omitempty"`
 	Seq      *int64 `json:"seq"`
 	Steps    int    `json:"steps"`
@@ -54,7 +54,7 @@ func (s *Server) publish(failure error) {
 	if seq, ok := s.agent.LastSeq(); ok {
 		h.Seq = &seq
 	}
-	if slices.ContainsFunc(h.Faults, func(f wary.Fault) bool { return f.Kind != wary.Drift }) {
+	if s.fallenBack || slices.ContainsFunc(h.Faults, func(f wary.Fault) bool { return f.Kind != wary.Drift }) {
 		h.Status = "degraded"
 	}
 	if failure != nil {

@@ -66,12 +66,14 @@ func decode(body []byte, into any, example string) error {
 type Modes struct {
 	Mode    string               `json:"mode"` // of all the actions, or mixed
 	Actions map[string]wary.Mode `json:"actions"`
+
+	Withheld bool `json:"withheld,omitempty"` // the plant's permission, at the last step
 }
 
 // modes needs mu.
 func (s *Server) modes() Modes {
 	each := s.agent.Modes()
-	m := Modes{Mode: string(each[0]), Actions: map[string]wary.Mode{}}
+	m := Modes{Mode: string(each[0]), Actions: map[string]wary.Mode{}, Withheld: s.withheld}
 	if slices.Contains(each, wary.Auto) && slices.Contains(each, wary.Advise) {
 		m.Mode = rundir.Mixed
 	}

@@ -36,10 +36,23 @@ func TestModesOverHTTP(t *testing.T) {
 	f.restart()
 	contains(t, f.post(200, `"state": {"level": 1}`), `"action":{},"source":"none","advisory":["pump"]`)
 	contains(t, f.call(200, "GET", "/metrics", ""), `wary_auto{action="pump"} 0`)
-	f.call(200, "PUT", "/v1/mode", `{"mode": "auto", "actions": ["pump"]}`)
+	contains(t, f.call(400, "PUT", "/v1/mode", `{"mode": "auto", "actions": ["pump"]}`), "no model yet")
 	f.post(200, `"state": {"level": 2}, "applied": {"pump": 30}, "permit": false`)
-	f.post(503, `"state": {"level": 3}, "applied": {"pump": 40}, "learn": false`)
+	contains(t, f.call(200, "GET", "/v1/mode", ""), `"withheld":true`)
+	f.post(200, `"state": {"level": 3}, "applied": {"pump": 40}, "learn": false`)
 	f.holds(moved(1, 30, 2), moved(2, 40, 3))
+}
+
+func TestHealthIsDegradedWhileTheFallbackDrives(t *testing.T) {
+	f := (&fixture{file: noBase}).start(t)
+	f.call(200, "PATCH", "/v1/settings", `{"action.pump.fallback": 5}`)
+	if a := f.step(`"state": {"level": 1}`); a.Source != wary.Fallback || f.health().Status != "degraded" {
+		t.Errorf("the answer is %+v, and the health %+v", a, f.health())
+	}
+	f.call(200, "PUT", "/v1/mode", `{"mode": "advise"}`)
+	if f.step(`"state": {"level": 1}, "applied": {"pump": 5}`); f.health().Status != "ok" {
+		t.Errorf("while advising, the health is %+v", f.health())
+	}
 }
 
 func TestSettingsOverHTTP(t *testing.T) {

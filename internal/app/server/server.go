@@ -61,8 +61,11 @@ type Server struct {
 	agent   *wary.Agent
 	problem *problem.Problem // in force
 	failure error            // of the last step
-	source  wary.Source      // of the last answer
-	cleared []wary.Fault     // the last few
+
+	withheld   bool         // the plant's permission, at the last step
+	fallenBack bool         // the fallback moved an action then
+	source     wary.Source  // of the last answer
+	cleared    []wary.Fault // the last few
 }
 
 // New returns a server for a problem from [Prepare]. With a token, requests must

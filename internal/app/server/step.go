@@ -120,6 +120,8 @@ func (s *Server) answer(ctx context.Context, o plant.Observation) (*answer, erro
 	case http.StatusOK, http.StatusServiceUnavailable:
 		if !retried {
 			s.noteCleared(d.Cleared)
+			s.withheld = o.Withheld
+			s.fallenBack = d.Source == wary.Fallback && (d.Advisory == nil || slices.Contains(d.Advisory, false))
 		}
 		s.publish(nil)
 	case http.StatusInternalServerError:

@@ -2,12 +2,14 @@ package assess
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/model/effect"
 	"github.com/wary/wary/internal/model/ensemble"
@@ -25,7 +27,6 @@ const FeedbackNote = "These rows were made under feedback, so their later action
 // responses must agree with those that the rows show, and if they do, it may err
 // as much as the linear model does.
 func (r *Report) underFeedback(m *ensemble.Model, d *series.Data, study *effect.Study, steps int, errorFault func(k int) string) func(k int) string {
-	p := m.Problem()
 	if !slices.Contains(slices.Concat(study.Findings...), effect.Seen) {
 		return func(k int) string {
 			if k == 0 && r.Effects != nil { // the training data vouches for cause and effect
@@ -34,23 +35,7 @@ func (r *Report) underFeedback(m *ensemble.Model, d *series.Data, study *effect.
 			return "these rows cannot vouch for it, since their actions merely follow the states"
 		}
 	}
-	disagreements := make([]string, steps)
-	for a, findings := range study.Findings {
-		for s, own := range m.StepResponses(d, a, steps) {
-			if findings[s] != effect.Seen || !study.Linear.Rivals(s, float64(r.States[s].RMSE.Ahead[0])) {
-				continue
-			}
-			shown, deviation := study.Linear.Curve(a, s)
-			if k := firstDisagreement(own.Curve, shown, deviation); k >= 0 {
-				text := fmt.Sprintf("its response of %s to %s after %s is %v, where these rows show %v",
-					p.States[s].Name, p.Actions[a].Name, duration(k+1, 0), Number(own.Mean[k]), Number(shown[k]))
-				if k < Horizon { // so wrong a gain spoils even the first action of a plan
-					k = 0
-				}
-				disagreements[k] = text
-			}
-		}
-	}
+	disagreements := compareResponses(m, d, study, steps, func(s int) bool { return study.Linear.Rivals(s, float64(r.States[s].RMSE.Ahead[0])) })
 	return func(k int) string {
 		const about = 1.25
 		for i, s := range r.States {
@@ -64,6 +49,43 @@ func (r *Report) underFeedback(m *ensemble.Model, d *series.Data, study *effect.
 		}
 		return disagreements[k]
 	}
+}
+
+// compareResponses says, for each step ahead, how a model's step responses differ from
+// those that the rows show, if they first do so there. Only some states count.
+func compareResponses(m *ensemble.Model, d *series.Data, study *effect.Study, steps int, counts func(state int) bool) []string {
+	p := m.Problem()
+	disagreements := make([]string, steps)
+	for a, findings := range study.Findings {
+		for s, own := range m.StepResponses(d, a, steps) {
+			if findings[s] != effect.Seen || !counts(s) {
+				continue
+			}
+			shown, deviation := study.Linear.Curve(a, s)
+			if k := firstDisagreement(own.Curve, shown, deviation); k >= 0 {
+				text := fmt.Sprintf("its response of %s to %s after %s is %v, where these rows show %v",
+					p.States[s].Name, p.Actions[a].Name, duration(k+1, 0), Number(own.Mean[k]), Number(shown[k]))
+				if k < Horizon { // so wrong a gain spoils even the first action of a plan
+					k = 0
+				}
+				disagreements[k] = text
+			}
+		}
+	}
+	return disagreements
+}
+
+// Contradiction says how some rows contradict a model's response to an action, where
+// a linear model predicts them better. Otherwise it returns "".
+func Contradiction(ctx context.Context, m *ensemble.Model, d *series.Data, workers *pool.Pool) string {
+	r, err := evaluate(ctx, m, d, make([]int, len(d.Episodes)), []int{1}, workers)
+	if err != nil {
+		return ""
+	}
+	filled := m.Filled(d)
+	study := effect.Examine(m.Problem(), filled, effect.FewestSteps)
+	better := func(s int) bool { return study.Linear.Residual(s) < float64(r.States[s].RMSE.Ahead[0]) }
+	return compareResponses(m, filled, study, effect.FewestSteps, better)[0]
 }
 
 // firstDisagreement returns the first index at which a model's response is both

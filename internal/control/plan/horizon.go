@@ -112,7 +112,7 @@ type response struct {
 }
 
 func (r response) String() string {
-	text := fmt.Sprintf("%s answers %s at once", r.state, r.action)
+	text := fmt.Sprintf("%s answers %s", r.state, r.action)
 	if r.deadTime > 0 {
 		text = fmt.Sprintf("%s answers %s after a dead time of %d", r.state, r.action, r.deadTime)
 	}

@@ -21,11 +21,6 @@ func (r *record) line(step, value, particle int) []float32 {
 	return r.x[((step*r.values+value)*r.particles+particle)*r.stride:][:r.stride]
 }
 
-// mean averages one value of one candidate over the particles.
-func (r *record) mean(step, value, candidate int) float64 {
-	return meanOf(r.x[(step*r.values+value)*r.particles*r.stride+candidate:], r.particles, r.stride)
-}
-
 // A trace keeps the paths of a batch, for a search that needs more than scores.
 // Its rollouts are in float32, whatever the setting.
 type trace struct {

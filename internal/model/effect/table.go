@@ -131,7 +131,7 @@ func (t Table) Remedy() string {
 	if sizes == nil {
 		return "check the columns, and record the plant for longer, with each action held for longer"
 	}
-	return fmt.Sprintf("record the plant with a test signal added, as learn.dither = {%s} does, and fit again", strings.Join(sizes, ", "))
+	return fmt.Sprintf("record the plant with a test signal added to its controller's output, as learn.dither = {%s} does to learn.base, and fit again", strings.Join(sizes, ", "))
 }
 
 // open returns an effect of each unidentified action.

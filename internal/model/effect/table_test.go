@@ -32,7 +32,7 @@ func TestWhatMustBeIdentifiedIsWhatIsControlled(t *testing.T) {
 		{table(Seen, NoneSeen, Feedback), "x - gap", false, true, "effect on y"},
 		{table(Seen, NoneSeen, Faint), "", false, true, "effect on y"},
 		{table(Faint, Faint, Tied), "x + y", false, true, "on x or y"},
-		{table(Faint, Faint, Tied), "-a^2", false, false, "b only moves with a; record the plant with a test signal added, as learn.dither = {a = 2, b = 0.05} does"},
+		{table(Faint, Faint, Tied), "-a^2", false, false, "b only moves with a; record the plant with a test signal added to its controller's output, as learn.dither = {a = 2, b = 0.05} does"},
 	} {
 		p := variables(2, 2)
 		p.Define = map[string]string{"gap": "abs(y - 1)"}
