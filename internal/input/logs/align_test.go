@@ -78,6 +78,31 @@ func lines(n int, line func(i int) string) (text string) {
 	return text
 }
 
+func TestADeadbandIsToldFromLostReadings(t *testing.T) {
+	for name, c := range map[string]struct{ band, lost, ramp float64 }{"deadband": {band: 0.1}, "lost": {lost: 0.3}, "lost on a ramp": {lost: 0.3, ramp: 5}} {
+		random, data, x, last := rand.New(rand.NewPCG(5, 6)), "time,tag,value", 0.0, math.Inf(1)
+		for r := range 600 {
+			if x = 0.95*x + 0.05*float64(r/40%2); r%40 == 0 {
+				data += fmt.Sprintf("|%d,u,%d", r, r/40%2)
+			}
+			if seen := x + c.ramp*float64(r) + 0.1*random.NormFloat64(); math.Abs(seen-last) > c.band && random.Float64() >= c.lost {
+				data, last = data+fmt.Sprintf("|%d,x,%.3f", r, seen), seen
+			}
+		}
+		l, err := read(t, data, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if warned := strings.Contains(strings.Join(l.Warnings, ""), "only when it changes"); warned != (c.band > 0) {
+			t.Errorf("%s: the warnings are %q", name, l.Warnings)
+		}
+		text, err := Draft([]string{save(t, strings.ReplaceAll(data, "|", "\n"))}, problem.Log{}, Roles{States: []string{"x"}, Actions: []string{"u"}})
+		if err != nil || strings.Contains(text, "name = \"x\"\nfill = \"hold\"") != (c.band > 0) {
+			t.Errorf("%s: got %v, and the draft\n%s", name, err, text)
+		}
+	}
+}
+
 func TestSeriesThatOverlapAreRefused(t *testing.T) {
 	rooms := "time,room,tag,value|0,a,u,1" + lines(40, func(i int) string { return fmt.Sprintf("%d,%c,x,%d", i/2, 'a'+i%2, i) })
 	runs := "time,tag,value|0,u,1" + lines(40, func(i int) string { return fmt.Sprintf("%g,x,%d", float64(i%20)+0.1*float64(i/20), i) })
@@ -191,6 +216,7 @@ func TestDraftJudgesByMovement(t *testing.T) {
 		{"t,level,temp,heater,sp", "t y x u near", Roles{}, "[level temp] [heater] []", `"-(next.temp - sp)^2`},
 		{"t,temp,heater,speed setpoint", "t x u far", Roles{}, "[temp] [heater] []", `"-(next.temp - target)^2`},
 		{"t,A.PV,B.PV,B.OP,B.SP", "t y x u far", Roles{}, "[A_PV B_PV] [B_OP] []", `"-(next.B_PV - B_SP)^2`},
+		{"t,A.PV,B.PV,B.OP", "t y x u", Roles{}, "[A_PV B_PV] [B_OP] []", "cannot tell the role of A_PV from"},
 		{"t,a,b,c,d", "t x u y w", Roles{States: []string{"c"}, Actions: []string{"D"}}, "[c] [d] []", ""},
 	} {
 		data := c.header + lines(300, func(r int) string {

@@ -153,6 +153,7 @@ func guessRoles(guesses []*guess) {
 			inputs = append(inputs, g)
 		case named != "":
 			g.set(named, "by its name")
+			g.unsure = g.lacksOutput(guesses)
 		default:
 			g.set(state, varies)
 		}
@@ -167,6 +168,21 @@ func guessRoles(guesses []*guess) {
 		}
 	}
 	makeDo(guesses)
+}
+
+// lacksOutput reports whether a tag such as TI105.PV belongs to no loop, while others
+// do, as TIC201.PV does to TIC201.OP. It may then be a disturbance.
+func (g *guess) lacksOutput(guesses []*guess) bool {
+	loop, measured := strings.CutSuffix(table.Fold(g.Stem), "pv")
+	others := false
+	for i := 0; measured && len(guesses) <= mostCompared && i < len(guesses); i++ {
+		if own, output := strings.CutSuffix(table.Fold(guesses[i].Stem), "op"); output && own == loop {
+			return false
+		} else if output {
+			others = true
+		}
+	}
+	return others
 }
 
 func hasRole(guesses []*guess, r role) bool {

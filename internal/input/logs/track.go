@@ -25,6 +25,7 @@ type rhythm struct {
 	ticking  bool    // they come on a clock's ticks, though not on every one
 	repeats  bool    // a value often equals the one before
 	switches bool    // it never does, though there are only a few levels
+	deadband bool    // a reading comes only when the value has moved by some least amount
 }
 
 func isReading(v float64) bool { return isSet(v) || table.IsVoid(v) }
@@ -116,6 +117,32 @@ func (t *track) study() {
 	} else {
 		t.ticking = n > 0 && even == n
 	}
+	t.deadband = t.hasDeadband()
+}
+
+// hasDeadband tells a historian's exception reporting from lost readings. There, no two
+// readings are closer than the deadband, and many silences end with a change just past it.
+func (t *track) hasDeadband() bool {
+	const fewest = 20
+	var changes, afterSilence []float64
+	for i := 1; i < len(t.time); i++ {
+		if change := math.Abs(t.values[i] - t.values[i-1]); isSet(change) {
+			if changes = append(changes, change); t.time[i]-t.time[i-1] > screen.GapAbove*t.interval {
+				afterSilence = append(afterSilence, change)
+			}
+		}
+	}
+	if len(afterSilence) < max(fewest, len(changes)/20) {
+		return false
+	}
+	slices.Sort(changes)
+	band, just := changes[len(changes)/50], 0 // a historian also writes an unchanged value now and then
+	for _, change := range afterSilence {
+		if change < 1.9*band {
+			just++
+		}
+	}
+	return 4*just >= len(afterSilence)
 }
 
 func weight(counts bool) float64 {

@@ -146,9 +146,9 @@ func (d *draft) writeHead(r role, g *guess) {
 	interval := cmp.Or(d.period*weight(g.from.time != nil), 1)
 	switch {
 	case !g.scattered:
-	case r == state && (!g.ticking || g.interval > 1.5*interval):
+	case r == state && !g.deadband && (!g.ticking || g.interval > 1.5*interval):
 		d.printf("measured = \"sometimes\"  # not at every step; if it is recorded on change, put fill = \"hold\" instead\n")
-	case r != state && !g.polled(r, interval):
+	case g.deadband, r != state && !g.polled(r, interval):
 		d.printf("fill = \"hold\"  # recorded on change; max_age limits how long a value stands\n")
 	}
 }
