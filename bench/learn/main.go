@@ -1,13 +1,13 @@
 // Command learn measures how well and how soon the built-in tasks are learned.
 //
 //	go run ./bench/learn
+//	go run ./bench/learn -only command -against OTHER_WARY
 //	go run ./bench/learn -only swingup,heater -seeds 4 -set planner.horizon=40
 package main
 
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/internal/app/sweep"
@@ -57,25 +57,6 @@ func spec(task string, set ...string) sweep.Spec {
 		s.Episodes = 5
 	}
 	return s
-}
-
-// command times the real binary.
-func command(scratch string) error {
-	wary, err := lab.Build(scratch)
-	if err != nil {
-		return err
-	}
-	var seconds, megabytes [3]float64
-	for i := range seconds {
-		args := append([]string{"run", "pendulum", "--seed", fmt.Sprint(i)}, lab.Flags(*study.Set)...)
-		if seconds[i], megabytes[i], err = lab.Cost(wary, args...); err != nil {
-			return err
-		}
-	}
-	took, peak := lab.Median(seconds[:]), slices.Max(megabytes[:])
-	targets.Check("`wary run pendulum`, wall time, median of 3", "about 2 s (under 2.5)", took < 2.5, "%.2f s", took)
-	targets.Check("The same, peak memory, worst of 3", "under 60 MB", peak < 60, "%.0f MB", peak)
-	return nil
 }
 
 func pendulum() error {
