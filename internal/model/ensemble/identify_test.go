@@ -4,9 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/base/series"
@@ -54,10 +55,12 @@ func TestFittedParameters(t *testing.T) {
 	for name, d := range map[string]*series.Data{
 		"exact": lagLog(0, 0, 0), "a noisy sensor": lagLog(0.5, 0, 0), "upsets": lagLog(0, 0.2, 0), "both, under feedback": lagLog(0.1, 0.1, 0.7),
 	} {
-		m := refit(t, lagProblem(t), d, nil, Options{})
+		m := refit(t, lagProblem(t, "model.members=12"), d, nil, Options{})
 		for i, truth := range []float64{leak, gain} {
 			k := m.Parameters()[i]
-			if width := k.Interval[1] - k.Interval[0]; math.Abs(k.Value-truth) > width+truth/1000 || width > truth/4 || slices.Max(k.Members)-slices.Min(k.Members) < width/20 {
+			width := k.Interval[1] - k.Interval[0]
+			spread := stat.StdDev(k.Members, nil) / (width / 3.29) // over that which the interval implies
+			if math.Abs(k.Value-truth) > width+truth/1000 || width > truth/4 || spread < 0.4 || spread > 2 {
 				t.Errorf("%s: got %+v for %g", name, k, truth)
 			}
 		}
