@@ -106,6 +106,7 @@ type response struct {
 	size          float64   // its peak, for a step across the action's training values
 	deadTime      int
 	settling      int // the step from which it stays near its end; 0 if it is not seen to
+	agreed        int // the step after which it moves by less than the members disagree
 	turning       int // if not, the step at which it first turns back, or reaches full speed
 	slow          bool
 	runsAway      bool
@@ -117,6 +118,8 @@ func (r response) String() string {
 		text = fmt.Sprintf("%s answers %s after a dead time of %d", r.state, r.action, r.deadTime)
 	}
 	switch {
+	case r.hasDoubtfulTail() && 2*r.agreed < r.settling:
+		return fmt.Sprintf("%s and, as far as the members agree, settles in %d steps", text, r.agreed)
 	case r.slow:
 		return fmt.Sprintf("%s and is still settling after %d steps", text, len(r.curve))
 	case r.settling > 0:
@@ -125,11 +128,15 @@ func (r response) String() string {
 	return text + " and does not settle"
 }
 
+func (r response) hasDoubtfulTail() bool { return r.agreed > r.deadTime && r.agreed < r.settling }
+
 // needs returns the horizon that suits the response, in tens of steps so that
 // refits seldom change it.
 func (r response) needs(sampled bool) int {
 	steps, most := r.deadTime+shortestHorizon/2, longestHorizon
 	switch {
+	case r.hasDoubtfulTail() && !sampled: // following it, a plan would swing about only to bring the members together
+		steps = max(steps, r.agreed+(r.agreed-r.deadTime)/2)
 	case r.slow:
 		steps = most
 	case r.settling > 0:
@@ -188,7 +195,7 @@ func respond(o *Objective, m *ensemble.Model, action, steps int) (found []respon
 
 // timed reads a response's timing off its curve.
 func timed(s ensemble.StepResponse) (r response) {
-	const band = 0.05
+	const band, widestBand = 0.05, 0.3
 	var peak, steepest float64
 	slope := func(t int) float64 {
 		if t == 0 {
@@ -213,9 +220,13 @@ func timed(s ensemble.StepResponse) (r response) {
 	for !r.runsAway && math.Abs(r.curve[r.deadTime]) < min(band*peak, steepest/4) {
 		r.deadTime++
 	}
-	for r.settling = last + 1; r.settling > 1 && math.Abs(r.curve[r.settling-2]-end) <= band*peak; {
-		r.settling--
+	within := func(distance float64) (step int) {
+		for step = last + 1; step > 1 && math.Abs(r.curve[step-2]-end) <= distance; {
+			step--
+		}
+		return step
 	}
+	r.settling, r.agreed = within(band*peak), within(min(2*math.Sqrt(s.Doubt[last]), widestBand*peak))
 	if 3*r.settling <= 2*len(r.curve) {
 		return r
 	}

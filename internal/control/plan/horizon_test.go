@@ -3,6 +3,7 @@ package plan
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,18 @@ func TestHorizonSuitsEachKindOfResponse(t *testing.T) {
 		r := timed(ensemble.StepResponse{Curve: curve})
 		if r.deadTime != c.deadTime || r.needs(false) != c.auto || r.needs(true) != c.sampled {
 			t.Errorf("%s: %v, for horizons of %d and %d", name, r, r.needs(false), r.needs(true))
+		}
+	}
+}
+
+func TestATailThatTheMembersDoubtAddsNoSteps(t *testing.T) {
+	for doubt, want := range map[float64]int{0.01: 200, 0.12: 50} {
+		curve := effect.Curve{Doubt: slices.Repeat([]float64{doubt * doubt}, 400), Spread: make([]float64, 400)}
+		for step := range 400 {
+			curve.Mean = append(curve.Mean, 1-0.75*math.Exp(-float64(step+1)/12)-0.25*math.Exp(-float64(step+1)/120))
+		}
+		if r := timed(ensemble.StepResponse{Curve: curve}); r.needs(false) != want {
+			t.Errorf("with a doubt of %g: %v, for a horizon of %d", doubt, r, r.needs(false))
 		}
 	}
 }
