@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"math"
 	"path/filepath"
 
 	"github.com/wary/wary"
 	"github.com/wary/wary/bench/internal/lab"
 	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/app/sweep"
 	"github.com/wary/wary/internal/control/rundir"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
@@ -30,14 +30,9 @@ func heater() error {
 	p.Learn.Steps, p.Learn.RetrainEvery = 0, new(0)
 	table := lab.NewTable("`heater` | RMS error | Over PI's | Worst excess of T | Q's mean move")
 	for _, preview := range []bool{true, false} {
-		ours, exact := &recorder{problem: &p, preview: preview}, &recorder{problem: &p, preview: preview}
+		ours := &recorder{problem: &p, preview: preview}
 		for _, run := range learning.Runs {
-			model, err := dynamics.Load(filepath.Join(run.Dir, rundir.ModelFile))
-			if err != nil {
-				return err
-			}
-			seed := uint64(lab.TestSeed + run.Seed)
-			if err := errors.Join(ours.test(wary.Options{Seed: seed, Model: model}), exact.test(wary.Options{Seed: seed, TrueModel: true})); err != nil {
+			if err := ours.test(run); err != nil {
 				return err
 			}
 		}
@@ -49,11 +44,7 @@ func heater() error {
 		if preview {
 			with = "with preview"
 		}
-		row := func(name string, t tracking) {
-			table.Row("%s | %.2f °C | %.2f | %.2f °C | %.1f", name, t.rms(), t.rms()/rival.rms(), t.excess, t.travel/t.steps)
-		}
-		row("wary, "+with, ours.tracking)
-		row("The same, on the true equations", exact.tracking)
+		table.Row("wary, %s | %.2f °C | %.2f | %.2f °C | %.1f", with, ours.rms(), ours.rms()/rival.rms(), ours.excess, ours.travel/ours.steps)
 		table.Row("PI, %s (%v) | %.2f °C | | %.2f °C | %.1f", with, gains, rival.rms(), rival.excess, rival.travel/rival.steps)
 		targets.Check("`heater` "+with+", RMS error over PI's", "1 or less", ours.rms() <= rival.rms(), "%.2f", ours.rms()/rival.rms())
 		targets.Check("The same, worst excess of T over its limit", "1.5 °C or less", ours.excess <= 1.5, "%.2f °C", ours.excess)
@@ -93,15 +84,19 @@ type recorder struct {
 	starts []uint64 // the seed of each episode
 }
 
-// test controls new episodes.
-func (r *recorder) test(o wary.Options) error {
+// test controls new episodes with a run's last model.
+func (r *recorder) test(run sweep.Finished) error {
 	ctx := context.Background()
+	model, err := dynamics.Load(filepath.Join(run.Dir, rundir.ModelFile))
+	if err != nil {
+		return err
+	}
 	conn, err := plant.Open(ctx, r.problem)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	agent, err := wary.New(r.problem, o)
+	agent, err := wary.New(r.problem, wary.Options{Seed: uint64(lab.TestSeed + run.Seed), Model: model})
 	if err != nil {
 		return err
 	}
