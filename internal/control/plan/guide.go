@@ -84,18 +84,18 @@ func (spec *GuideSpec) Guide(ctx context.Context) (Guide, error) {
 	g, curiosity := Guide{unit: rewards.unit()}, 0.0
 	// A reward that reads no state is flat for good, and limits are what shape its plans.
 	sparse := spec.Simulated && rewards.flat && !(spec.Objective.economic() && spec.Objective.limits() > 0)
+	// Where an ending is a failure to be put off, there is nothing to find, and the horizon is enough.
+	canEnd := spec.Objective.done != nil || spec.Model.Training().Ending
+	survival := canEnd && rewards.mean > (1-discountFor(p))*spec.Objective.endReward(Learned(spec.Model))
 	switch {
 	case !spec.canDisagree():
 	case p.Planner.Curiosity != nil:
 		curiosity = *p.Planner.Curiosity
-	case sparse && !rewards.found && *p.Learn.RetrainEvery > 0:
+	case sparse && !survival && !rewards.found && *p.Learn.RetrainEvery > 0:
 		curiosity = autoCuriosity
 	}
 	g.Curiosity = curiosity * g.unit
 
-	// Where an ending is a failure to be put off, the horizon is enough.
-	canEnd := spec.Objective.done != nil || spec.Model.Training().Ending
-	survival := canEnd && rewards.mean > (1-discountFor(p))*spec.Objective.endReward(Learned(spec.Model))
 	aimless := spec.Objective.Learned() && !rewards.found && curiosity == 0
 	helps := spec.Simulated && spec.Objective.terminal == nil && (spec.Previous != nil || sparse && !survival && !aimless)
 	if p.Planner.Value != "learned" && !(p.Planner.Value == "auto" && helps) {

@@ -86,3 +86,13 @@ func TestLearnedPolicyIsLQRForEachSetpoint(t *testing.T) {
 		t.Error("the value did not follow a change of reward")
 	}
 }
+
+func TestNoCuriosityWhereTheRewardIsForStayingAlive(t *testing.T) {
+	for reward, explores := range map[string]bool{"1": false, "-1": true} {
+		_, spec := learning(t, "reward="+reward, "done=abs(next.x) > 5")
+		spec.Problem.Planner.Value, spec.Simulated = "none", true
+		if g, err := spec.Guide(t.Context()); err != nil || (g.Curiosity > 0) != explores {
+			t.Errorf("with a reward of %s: got %+v and %v", reward, g, err)
+		}
+	}
+}
