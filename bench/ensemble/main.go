@@ -120,13 +120,20 @@ func compare(name string, t trial, measures []measure) error {
 // exploreOtherwise tries the sparse tasks without curiosity.
 func exploreOtherwise() error {
 	table := lab.NewTable("Steps to a first success | MountainCar-v0 | Acrobot-v1")
-	for _, way := range [][]string{
-		{"Random actions, each held for a while", "planner.kind=base"},
-		{"Optimism: `caution = -1`", "planner.curiosity=0", "planner.caution=-1"},
+	for _, way := range []struct {
+		name      string
+		set       []string
+		oneMember bool
+	}{
+		{"Random actions, each held for a while", []string{"planner.kind=base"}, false},
+		{"Optimism: `caution = -1`", []string{"planner.curiosity=0", "planner.caution=-1"}, false},
+		{"One member an episode, with its learned value", []string{"planner.curiosity=0", "planner.value=learned", "planner.particles=5", "learn.retrain_every=0"}, true},
 	} {
-		cells := []any{way[0]}
+		cells := []any{way.name}
 		for _, id := range []string{"MountainCar-v0", "Acrobot-v1"} {
-			outcomes, err := sparse(id).repeat(way[1:]...)
+			t := sparse(id)
+			t.oneMember = way.oneMember
+			outcomes, err := t.repeat(way.set...)
 			if err != nil {
 				return err
 			}

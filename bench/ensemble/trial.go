@@ -19,6 +19,7 @@ type trial struct {
 	set         []string
 	episodes    int  // of the planner; 0 leaves it to learn.steps
 	untilEnding bool // stop once an episode terminates
+	oneMember   bool // plan each episode on one member of the ensemble, in turn
 }
 
 // An outcome sums up the planner's episodes of one run.
@@ -56,7 +57,16 @@ func (t trial) run(ctx context.Context, seed uint64) (o outcome, err error) {
 		return o, err
 	}
 	defer conn.Close()
-	agent, err := wary.New(conn.Problem(), wary.Options{Seed: seed, Workers: 1, Logger: slog.New(slog.DiscardHandler)})
+	options := wary.Options{Seed: seed, Workers: 1, Logger: slog.New(slog.DiscardHandler)}
+	var lender *lender
+	if t.oneMember {
+		if lender, err = newLender(conn.Problem(), options); err != nil {
+			return o, err
+		}
+		defer lender.Close()
+		options.OnStep = func(o plant.Observation, d wary.Decision) { lender.watch(ctx, o, d) }
+	}
+	agent, err := wary.New(conn.Problem(), options)
 	if err != nil {
 		return o, err
 	}
@@ -70,6 +80,11 @@ func (t trial) run(ctx context.Context, seed uint64) (o outcome, err error) {
 		}
 		if t.untilEnding && e.Terminated {
 			break
+		}
+		if lender != nil {
+			if err := lender.lend(agent); err != nil {
+				return o, err
+			}
 		}
 	}
 	return o, nil
