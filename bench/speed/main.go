@@ -25,7 +25,7 @@ var (
 	python  = flag.String("python", "", "a `Python` with jax and torch, to compare with")
 	compile = flag.Bool("compile", true, "also plan with torch.compile, which needs a C++ compiler")
 	seconds = flag.Float64("seconds", 1.5, "repeat each of wary's jobs for at least `S` seconds")
-	rounds  = flag.Int("rounds", 3, "measure each ratio that needs no peer `N` times, and take the median")
+	rounds  = flag.Int("rounds", 3, "measure each ratio `N` times, and take the median")
 	targets = lab.NewTargets()
 )
 

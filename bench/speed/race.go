@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"math"
 	"strings"
 
 	"github.com/wary/wary/bench/internal/lab"
@@ -57,9 +58,10 @@ var races = []struct {
 	{job{workload: "small", train: true}, 2}, {job{workload: "pets", train: true}, 2}, {job{workload: "cheetah", train: true}, 2.5},
 }
 
-// race returns a cell for each peer, and the time of the fastest that counts, or 0.
-func race(j job) (cells []string, fastest float64) {
-	for _, p := range rivals() {
+// race returns a cell for each peer, and the place of the fastest that counts, or -1.
+func race(j job) (cells []string, best int) {
+	best, fastest := -1, math.Inf(1)
+	for i, p := range rivals() {
 		if *python == "" || p.compiled && j.train {
 			cells = append(cells, cell(0))
 			continue
@@ -70,11 +72,11 @@ func race(j job) (cells []string, fastest float64) {
 			cells = append(cells, "failed")
 			continue
 		}
-		if cells = append(cells, cell(ms)); !(j.train && p.bf16) && (fastest == 0 || ms < fastest) {
-			fastest = ms
+		if cells = append(cells, cell(ms)); !(j.train && p.bf16) && ms < fastest {
+			best, fastest = i, ms
 		}
 	}
-	return cells, fastest
+	return cells, best
 }
 
 func cell(ms float64) string {
@@ -97,15 +99,28 @@ func againstPeers() error {
 		if !chosen(r.workload) {
 			continue
 		}
-		cells, theirs := race(r.job)
-		full, err := r.in(nn.Float32).ms()
-		ours, fastest := full, 0.0
+		cells, best := race(r.job)
+		quickest := r.in(nn.Fastest)
+		if r.train {
+			quickest = r.in(nn.Float32)
+		}
+		// The machine's speed wanders, so the best peer and wary are timed again, by turns.
+		ours, theirs, err := pair(quickest.ms, func() (float64, error) {
+			if best < 0 {
+				return 0, nil
+			}
+			return rivals()[best].ms(r.job)
+		})
+		full, fastest := ours, 0.0
 		if err == nil && !r.train {
-			fastest, err = r.in(nn.Fastest).ms()
-			ours = fastest
+			fastest = ours
+			full, err = r.in(nn.Float32).ms()
 		}
 		if err != nil {
 			return err
+		}
+		if best >= 0 {
+			cells[best] = cell(theirs)
 		}
 		log.Printf("%v: done", r.job)
 		table.Row("%v | %s | %s | %s | %s", r.job, cell(full), cell(fastest), strings.Join(cells, " | "), cell(theirs/ours))
