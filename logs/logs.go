@@ -14,6 +14,8 @@ import (
 	"github.com/wary/wary/internal/base/pool"
 	"github.com/wary/wary/internal/control/assess"
 	input "github.com/wary/wary/internal/input/logs"
+	_ "github.com/wary/wary/internal/input/table/parquet" // only a program that reads logs links these
+	_ "github.com/wary/wary/internal/input/table/xlsx"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )

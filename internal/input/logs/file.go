@@ -12,8 +12,6 @@ import (
 
 	"github.com/wary/wary/internal/base/bad"
 	"github.com/wary/wary/internal/input/table"
-	_ "github.com/wary/wary/internal/input/table/parquet"
-	_ "github.com/wary/wary/internal/input/table/xlsx"
 	"github.com/wary/wary/problem"
 )
 

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/wary/wary/internal/base/bad"
+	_ "github.com/wary/wary/internal/input/table/parquet"
+	_ "github.com/wary/wary/internal/input/table/xlsx"
 	"github.com/wary/wary/problem"
 )
 
