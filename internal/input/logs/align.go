@@ -215,7 +215,7 @@ func (f *file) place(v *variable, tracks []*track, g *grid) []float64 {
 	for k, t := range tracks {
 		switch {
 		case v.paces(): // two clocks drift, so one reading may have to serve two rows
-			if columns[k] = t.readings(g, 0.6); t.deadband && v.fill == "" {
+			if columns[k] = t.readings(g, 0.6); v.fill == "" && t.hasDeadband() {
 				f.warnf(`%s seems to be recorded only when it changes, so the rows in which it rests are lost; give it fill = "hold"`, v.name)
 			}
 		case v.role == state && v.fill != hold:

@@ -42,6 +42,7 @@ type guess struct {
 	rows      []float64 // its first values, at moments that all columns share
 	moments   int       // readings in the column that has most
 	scattered bool      // it has its own times, or rows
+	deadband  bool      // a reading comes only when the value has moved by some least amount
 	unordered error     // why it is not one series
 
 	role   role

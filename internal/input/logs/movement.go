@@ -62,11 +62,11 @@ func compare(guesses []*guess, aligned bool) error {
 		t := g.track()
 		if !aligned {
 			t.study()
-			g.rhythm = t.rhythm
+			g.rhythm, g.deadband = t.rhythm, t.hasDeadband()
 			continue
 		}
 		g.scattered, g.unordered = true, g.from.order(t, g.from.file)
-		if g.rhythm = t.rhythm; rows == nil {
+		if g.rhythm, g.deadband = t.rhythm, t.hasDeadband(); rows == nil {
 			if rows = t.rows(); rows.interval == 0 {
 				return g.unordered
 			}

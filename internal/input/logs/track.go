@@ -25,7 +25,6 @@ type rhythm struct {
 	ticking  bool    // they come on a clock's ticks, though not on every one
 	repeats  bool    // a value often equals the one before
 	switches bool    // it never does, though there are only a few levels
-	deadband bool    // a reading comes only when the value has moved by some least amount
 }
 
 func isReading(v float64) bool { return isSet(v) || table.IsVoid(v) }
@@ -117,7 +116,6 @@ func (t *track) study() {
 	} else {
 		t.ticking = n > 0 && even == n
 	}
-	t.deadband = t.hasDeadband()
 }
 
 // hasDeadband tells a historian's exception reporting from lost readings. There, no two
