@@ -22,14 +22,15 @@ func command(scratch string) error {
 	if err != nil {
 		return err
 	}
-	var megabytes [3]float64
+	var seconds, megabytes [3]float64
 	for seed := range megabytes {
-		if _, megabytes[seed], err = lab.Cost(wary, arguments("pendulum", seed)...); err != nil {
+		if seconds[seed], megabytes[seed], err = lab.Cost(wary, arguments("pendulum", seed)...); err != nil {
 			return err
 		}
 	}
-	peak := slices.Max(megabytes[:])
-	targets.Check("`wary run pendulum`, peak memory, worst of 3", "under 60 MB", peak < 60, "%.0f MB", peak)
+	took, peak := lab.Median(seconds[:]), slices.Max(megabytes[:])
+	targets.Check("`wary run pendulum`, wall time, median of 3", "about 2 s (under 2.5)", took < 2.5, "%.2f s", took)
+	targets.Check("The same, peak memory, worst of 3", "under 60 MB", peak < 60, "%.0f MB", peak)
 
 	binaries, heading := []string{wary}, "`wary run` | Seconds | Return"
 	if *against != "" {

@@ -43,6 +43,13 @@ func TestModesOverHTTP(t *testing.T) {
 	f.holds(moved(1, 30, 2), moved(2, 40, 3))
 }
 
+func TestAWithheldPermitOverridesAuto(t *testing.T) {
+	f := (&fixture{file: noBase}).start(t)
+	f.post(200, `"state": {"level": 2}, "applied": {"pump": 30}, "permit": false`)
+	f.post(503, `"state": {"level": 3}, "applied": {"pump": 40}, "learn": false`)
+	f.holds(moved(2, 40, 3))
+}
+
 func TestHealthIsDegradedWhileTheFallbackDrives(t *testing.T) {
 	f := (&fixture{file: noBase}).start(t)
 	f.call(200, "PATCH", "/v1/settings", `{"action.pump.fallback": 5}`)
