@@ -143,7 +143,7 @@ func (a *Agent) attach(p plant.Plant) error {
 	if err := a.identifiable(); err != nil {
 		return err
 	}
-	if !a.controller.plans(a.learner.model) && !a.controller.hasBase() {
+	if a.controller.lacks(a.learner.model, a.learner.finding) != "" {
 		return bad.Input(`there is no model to start from and no base policy; give %s, or set learn.base to formulas or, if that is safe for this plant, to "random"%s`, bad.Field("Options.Model"), residualHint(a.problem))
 	}
 	a.observer.simulated = simulates(a.problem) || isRehearsal

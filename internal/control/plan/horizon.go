@@ -106,8 +106,8 @@ type response struct {
 	size          float64   // its peak, for a step across the action's training values
 	deadTime      int
 	settling      int // the step from which it stays near its end; 0 if it is not seen to
-	agreed        int // the step after which it moves by less than the members disagree
 	turning       int // if not, the step at which it first turns back, or reaches full speed
+	agreed        int // the step after which it moves by less than the members disagree
 	slow          bool
 	runsAway      bool
 }
