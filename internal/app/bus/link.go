@@ -53,6 +53,14 @@ func (l *link) read(ctx context.Context, by time.Time) (driver.Sample, error) {
 	}
 }
 
+// deliver writes values that no later period will repeat, and waits until the server has them.
+func (l *link) deliver(ctx context.Context, values []driver.Value) error {
+	if err := l.Write(ctx, values); err != nil {
+		return err
+	}
+	return l.Flush(ctx)
+}
+
 // sleep returns false if ctx ends first.
 func sleep(ctx context.Context, until time.Time) bool {
 	timer := time.NewTimer(time.Until(until))

@@ -228,8 +228,14 @@ func (l *loop) write(ctx context.Context, commands, applied []float64) error {
 // release gives up the actions that wary drives. A heartbeat tells the PLC so, which
 // can then take over smoothly. With none, they are left at their safe values.
 func (l *loop) release(ctx context.Context) error {
-	if l.link == nil || !slices.Contains(l.driving, true) {
+	if !slices.Contains(l.driving, true) {
 		return nil
+	}
+	if l.link == nil && l.heartbeat != none {
+		return nil // the PLC sees the heartbeat stop
+	}
+	if l.link == nil {
+		return fmt.Errorf("there is no connection to %s", l.config.URL)
 	}
 	types := *l.types.Load()
 	var values []driver.Value
@@ -242,7 +248,7 @@ func (l *loop) release(ctx context.Context) error {
 		values = append(values, driver.Value{Tag: l.heartbeat, Raw: beatValue(types[l.heartbeat], l.beats, nil)})
 	}
 	if values != nil {
-		if err := l.link.Write(ctx, values); err != nil {
+		if err := l.link.deliver(ctx, values); err != nil {
 			return err
 		}
 	}

@@ -80,6 +80,8 @@ func (s *scene) Write(_ context.Context, values []driver.Value) error {
 	return nil
 }
 
+func (s *scene) Flush(ctx context.Context) error { return s.Ping(ctx) }
+
 func (s *scene) Types() []driver.Type   { return s.bus.driver.Types }
 func (s *scene) Close()                 {}
 func (s *scene) LastSeq() (int64, bool) { return 0, false }
@@ -108,6 +110,18 @@ func (s *scene) ShowBus(status rundir.BusStatus, _ string, missed int64) {
 	s.status, s.missed = status, missed
 }
 
+// play runs the loop for some seconds, with settings as for --set.
+func (s *scene) play(t *testing.T, seconds float64, set string) (err error) {
+	synctest.Test(t, func(t *testing.T) {
+		s.bus, s.began = must(New(parse(t, tank, strings.Fields(set)...)))(t), time.Now()
+		s.bus.driver.Dial = func(ctx context.Context) (driver.Conn, error) { return s, s.Ping(ctx) }
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(seconds*float64(time.Second)))
+		defer cancel()
+		err = s.bus.Run(ctx, s)
+	})
+	return err
+}
+
 func TestTheLoop(t *testing.T) {
 	const first = "0:#0 0:pump=5000 0:beat=102 "
 	for _, c := range []struct {
@@ -133,16 +147,28 @@ func TestTheLoop(t *testing.T) {
 		{"slow read", 1, 2, 3, "", 2, first + "2.5:late 2.5:#3 2.5:pump=5000 2.5:beat=103 2.5:ok 3:beat=003"},
 		{"halt", 0, 2.6, 3, "bus.counter=input:9:uint16", 0, "2.25:missing 2.75:#0 2.75:pump=5000 2.75:beat=102 2.75:ok 3:beat=002"},
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			s := &scene{bus: must(New(parse(t, tank, strings.Fields(c.set)...)))(t), began: time.Now(), trouble: c.trouble, from: c.from, to: c.to}
-			s.bus.driver.Dial = func(ctx context.Context) (driver.Conn, error) { return s, s.Ping(ctx) }
-			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(c.end*float64(time.Second)))
-			defer cancel()
-			err := s.bus.Run(ctx, s)
-			if got := strings.Join(s.story, " "); err != nil || got != c.want || s.missed != c.missed {
-				t.Errorf("%s from %g s to %g s: %v\n got %s, with %d missed\nwant %s, with %d", c.trouble, c.from, c.to, err, got, s.missed, c.want, c.missed)
-			}
-		})
+		s := &scene{trouble: c.trouble, from: c.from, to: c.to}
+		err := s.play(t, c.end, c.set)
+		if got := strings.Join(s.story, " "); err != nil || got != c.want || s.missed != c.missed {
+			t.Errorf("%s from %g s to %g s: %v\n got %s, with %d missed\nwant %s, with %d", c.trouble, c.from, c.to, err, got, s.missed, c.want, c.missed)
+		}
+	}
+}
+
+func TestAStopSaysWhenThePlantWasNotHandedBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		end   float64 // the server is gone from 0.2 s, and the next step is at 1 s
+		set   string
+		warns bool
+	}{
+		"the last write is not confirmed":     {0.5, "", true},
+		"the safe value cannot be sent":       {1.2, "bus.heartbeat=default", true},
+		"the PLC has seen the heartbeat stop": {1.2, "", false},
+	} {
+		err := (&scene{trouble: "outage", from: 0.2, to: 9}).play(t, c.end, c.set)
+		if warned := strings.Contains(fmt.Sprint(err), "may still hold"); warned != c.warns {
+			t.Errorf("%s: the error is %v", name, err)
+		}
 	}
 }
 

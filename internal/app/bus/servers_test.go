@@ -59,7 +59,7 @@ func keys(m map[string]any) (tags []string) {
 	return tags
 }
 
-// send writes to a bus's action, on a new connection.
+// send writes to a bus's action on a new connection, and closes it at once, as a stop does.
 func send(t *testing.T, b *Bus, raw float64) error {
 	t.Helper()
 	l := must(b.connect(t.Context()))(t)
@@ -67,7 +67,7 @@ func send(t *testing.T, b *Bus, raw float64) error {
 	if err := l.Ping(t.Context()); err != nil {
 		t.Error(err)
 	}
-	return l.Write(t.Context(), []driver.Value{{Tag: b.commands[0], Raw: raw}})
+	return l.deliver(t.Context(), []driver.Value{{Tag: b.commands[0], Raw: raw}})
 }
 
 func TestPymodbus(t *testing.T) {
@@ -173,13 +173,32 @@ func TestMosquitto(t *testing.T) {
 		}
 	}
 	expect(t, findings, want)
+	arrives(t, s, b, -12.5)
+}
 
-	if err := send(t, b, -12.5); err != nil {
+func TestMosquittoGetsTheLastCommandWhileItIsStillSending(t *testing.T) {
+	t.Parallel()
+	s := rig.Serve(t, rig.Config{Kind: rig.MQTT})
+	backlog := map[string]any{} // retained, so that each new connection is sent it all
+	for i := range 200 {
+		backlog[fmt.Sprint("x", i)] = strings.Repeat(" ", 2000) + "1"
+	}
+	must(s.Exchange(backlog))(t)
+	b := reading(t, at(s), "wary/u", keys(backlog)...)
+	for raw := 1.0; raw <= 20; raw++ {
+		arrives(t, s, b, raw)
+	}
+}
+
+// arrives sends a command through a broker, and waits until the PLC hears it.
+func arrives(t *testing.T, s rig.Server, b *Bus, raw float64) {
+	t.Helper()
+	if err := send(t, b, raw); err != nil {
 		t.Fatal(err)
 	}
-	for began := time.Now(); must(s.Exchange(nil, "wary/u"))(t)[0] != -12.5; time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); must(s.Exchange(nil, "wary/u"))(t)[0] != raw; time.Sleep(time.Millisecond) {
 		if time.Since(began) > 10*time.Second {
-			t.Fatal("the command did not arrive")
+			t.Fatalf("the command %g did not arrive", raw)
 		}
 	}
 }

@@ -75,6 +75,8 @@ type Conn interface {
 	// first tag first. Where they arrive unasked, it waits until by for those that are Needed.
 	Read(ctx context.Context, by time.Time, into []Reading) (Sample, error)
 	Write(ctx context.Context, values []Value) error
+	// Flush returns once the server has all that was written. Until then, Close may lose it.
+	Flush(ctx context.Context) error
 	// Types returns what each tag can hold, or the zero Type for one that holds no number.
 	Types() []Type
 	// Ping keeps an idle connection open.

@@ -209,4 +209,7 @@ func (c *conn) Ping(context.Context) error {
 	return nil
 }
 
+// Flush has nothing to wait for, since the server answers each write.
+func (c *conn) Flush(context.Context) error { return nil }
+
 func (c *conn) Close() { _ = c.client.Close() }

@@ -147,6 +147,13 @@ func (c *conn) Write(ctx context.Context, values []driver.Value) error {
 	return nil
 }
 
+// Flush unsubscribes from a filter that it never used, which a broker must answer
+// after reading what came before. Nothing answers a message at QoS 0, and closing
+// a socket that has unread input resets the connection, with the message in it.
+func (c *conn) Flush(ctx context.Context) error {
+	return c.await(ctx, c.client.Unsubscribe("wary/+/flush"), c.timeout)
+}
+
 func (c *conn) Types() []driver.Type { return c.types }
 
 // Ping sends nothing, since the library keeps the connection alive.

@@ -222,6 +222,9 @@ func (c *conn) Ping(ctx context.Context) error {
 	return err
 }
 
+// Flush has nothing to wait for, since the server answers each write.
+func (c *conn) Flush(context.Context) error { return nil }
+
 func (c *conn) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), c.Timeout)
 	defer cancel()
