@@ -1,6 +1,6 @@
 package kernel
 
-// SiLU sets dst[i] = x[i] / (1 + exp(-x[i])), within 1e-4 of its value.
+// SiLU sets dst[i] = x[i] / (1 + exp(-x[i])), within 2e-5 of its value.
 // -Inf gives NaN.
 func SiLU(dst, x []float32) {
 	if work(len(dst), len(x)) {

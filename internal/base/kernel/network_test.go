@@ -20,7 +20,7 @@ func TestSiLU(t *testing.T) {
 		for i := range packed {
 			v := float64(x[i])
 			s := 1 / (1 + math.Exp(-v))
-			if !near(y[i], v*s, 1e-4, 1e-35) || !near(same[i], float64(y[i]), 0, 0) {
+			if !near(y[i], v*s, 2e-5, 1e-35) || !near(same[i], float64(y[i]), 0, 0) {
 				t.Fatalf("SiLU(%g) = %g, and %g with its slope, want %g", v, y[i], same[i], v*s)
 			}
 			if want := s * (1 + v*(1-s)); !math.IsInf(v, 0) && !near(slope[i], want, 0, 2e-4) {

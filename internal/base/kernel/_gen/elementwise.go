@@ -38,7 +38,7 @@ func (g *gen) silu(slice string) (y, slope *value) {
 		x = reload(slice)
 	}
 	d := add(e, num(1))
-	y = g.roughDiv(x, d)
+	y = div(x, d) // a rough quotient would show in the fourth digit of a prediction
 	// 1-s is e·s, which does not cancel. The bound keeps it from being ∞·0.
 	return y, g.roughDiv(fma(y, atMost(e, num(math.MaxFloat32)), num(1)), d)
 }
