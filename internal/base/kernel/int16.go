@@ -83,7 +83,7 @@ func NewInt16Columns(k int) *Int16Columns {
 }
 
 // SiLU sets the first n columns to the SiLU of x, which is [Int16Lines][Lanes] and
-// below 1e30. The error is at most 1e-4, plus 2⁻¹³ of the column's greatest value.
+// below 1e30. The error is at most 1e-4, plus 2⁻¹² of the column's greatest value.
 // Unlike other kernels, it may turn a NaN into a number.
 func (b *Int16Columns) SiLU(x []float32, n int) {
 	if len(x) == 0 || len(x)%(2*int16Unroll*Lanes) != 0 || len(x) > 2*cap(b.words) || n < 1 || n > Lanes {

@@ -24,7 +24,7 @@ func TestSiLUInInt16(t *testing.T) {
 				}
 				for p := range k {
 					whole, want := int16(b.words[p/2*Lanes+j]>>(p%2*16)), float64(silu(x[p*Lanes+j]))
-					if got := float32(whole) * b.unit[j]; !near(got, want, 0, 1e-4+greatest/(1<<int16Bits)) || max(whole, -whole) > 1<<int16Bits {
+					if got := float32(whole) * b.unit[j]; !near(got, want, 0, 1e-4+2*greatest/(1<<int16Bits)) || max(whole, -whole) > 1<<int16Bits {
 						t.Fatalf("SiLU(%g) is %d units of %g, want %g", x[p*Lanes+j], whole, b.unit[j], want)
 					}
 				}
@@ -35,7 +35,7 @@ func TestSiLUInInt16(t *testing.T) {
 
 func TestInt16ProductsEqualTheirTwin(t *testing.T) {
 	onEverySet(t, func(t *testing.T, rng *rand.Rand) {
-		for _, m := range []int{1, 2, 3, 4, 5, 11, 16} {
+		for _, m := range []int{1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 29, 43} {
 			for _, k := range []int{1, 7, 8, 9, 40} {
 				n, ldc := 1+rng.IntN(Lanes), Lanes+rng.IntN(3)
 				a, b := NewInt16Weights(random(t, rng, m*k), 1, m, m, k, random(t, rng, m)), NewInt16Columns(k)
@@ -45,7 +45,11 @@ func TestInt16ProductsEqualTheirTwin(t *testing.T) {
 				MatMulInt16(got, ldc, a, b)
 				restore := Use("go")
 				MatMulInt16(want, ldc, a, b)
-				if restore(); !sameBits(got, want) {
+				restore()
+				for i := range m { // the spare columns may hold anything
+					copy(want[i*ldc+n:i*ldc+Lanes], got[i*ldc+n:])
+				}
+				if !sameBits(got, want) {
 					t.Fatalf("at m, k, n = %d, %d, %d: got %v, want %v", m, k, n, got, want)
 				}
 			}

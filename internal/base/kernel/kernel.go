@@ -28,8 +28,8 @@ const Lanes = 16
 // A set is every kernel for one instruction set. Its functions trust their
 // arguments, and are never called with nothing to do.
 type set struct {
-	name              string
-	hasBF16, hasInt16 bool
+	name                         string
+	hasBF16, hasInt16, int16Pays bool
 
 	matMul, matMulBF16 panels
 	transpose          func(dst, src []float32, ldd, lds, n int) // Lanes rows of src
@@ -67,6 +67,9 @@ func HasBF16() bool { return active.hasBF16 }
 
 // HasInt16 reports whether the set in use multiplies 16-bit integers in vectors.
 func HasInt16() bool { return active.hasInt16 }
+
+// Int16Pays reports whether those vectors are as wide as the set's floats, and so outrun them.
+func Int16Pays() bool { return active.int16Pays }
 
 // Available lists the sets that this processor can run, fastest first.
 func Available() []string {

@@ -21,7 +21,7 @@ func (p Precision) Resolve() Precision {
 	switch {
 	case kernel.HasBF16() && (p == BF16 || p == Fastest):
 		return BF16
-	case kernel.HasInt16() && p == Int16, kernel.Name() == "avx2" && (p == Fastest || p == Auto): // AVX-512's floats are twice as wide
+	case kernel.HasInt16() && p == Int16, kernel.Int16Pays() && (p == Fastest || p == Auto):
 		return Int16
 	}
 	return Float32

@@ -12,16 +12,19 @@ const (
 	int16Bits   = 13
 )
 
-// int16 emits the kernels on 16-bit integers, for half a cache line of rows and for a whole one.
-func (g *gen) int16() {
+// int16 emits a product, and the SiLU that feeds it, for half a cache line of rows and for
+// a whole one. Where one vector holds a line, the same kernel serves both.
+func (g *gen) int16(product func(vectors int)) {
 	install := func(field, params string, body func(vectors int)) {
-		name := func(columns int) string {
-			return g.function(fmt.Sprint(field, "By", columns), params, "", func() { body(columns / g.width) })
+		var name string
+		for wide, columns := range []int{max(lanes/2, g.width), lanes} {
+			if wide == 0 || g.width < lanes {
+				name = g.function(fmt.Sprint(field, "By", columns), params, "", func() { body(columns / g.width) })
+			}
+			g.install(fmt.Sprintf("%s[%d]", field, wide), name)
 		}
-		g.install(field+"[0]", name(lanes/2))
-		g.install(field+"[1]", name(lanes))
 	}
-	install("matMulInt16", "c []float32, a, b []uint32, unit []float32, ldc, m, pairs int", g.panelInt16)
+	install("matMulInt16", "c []float32, a, b []uint32, unit []float32, ldc, m, pairs int", product)
 	install("siluInt16", "dst []uint32, unit, x []float32", g.siluInt16)
 }
 
@@ -122,6 +125,74 @@ func (g *gen) panelInt16(vectors int) {
 	g.label("done")
 }
 
+// panelVNNI is panelInt16 with one instruction to multiply pairs and add them up, so
+// that Winograd's terms go unused. It follows up to four tiles, to hide that instruction's latency.
+//
+// A load for each product would halve the rate. So lanes alternate between two rows'
+// weights, which are loaded once for the even columns and the odd.
+func (g *gen) panelVNNI(int) {
+	c, a, ldc, m := g.arg("c_base"), g.arg("a_base"), g.stride("ldc"), g.arg("m")
+	b, p, tileSize := g.scalar(), g.scalar(), g.arg("pairs")
+	pointers := []string{a, g.scalar(), g.scalar(), g.scalar()}
+	even, odd, w, unit, scale, bias := g.vectors[0], g.vectors[1], g.vectors[2], g.vectors[3], g.vectors[4], g.vectors[5]
+	word := func(tile, i int) string { return fmt.Sprintf("%d(%s)", 4*i, pointers[tile]) }
+	g.emit("load", unit, g.at(g.arg("unit_base"), 0))
+	g.emit("prepareUnzip", p)
+	g.emit("increase", tileSize, imm(3))
+	g.emit("times4", tileSize) // rows
+	g.emit("times4", tileSize) // bytes
+
+	for tiles := len(pointers); tiles > 0; tiles /= 2 {
+		name, sums := fmt.Sprint("tiles", tiles), g.vectors[6:][:tiles*int16Height]
+		g.label(name)
+		g.emit("jumpIfLess", m, imm(len(sums)-int16Height+1), name+"Done")
+		for t := 1; t < tiles; t++ {
+			g.emit("set", pointers[t], pointers[t-1])
+			g.emit("increase", pointers[t], tileSize)
+		}
+		for _, sum := range sums {
+			g.emit("zero", sum)
+		}
+		g.emit("set", b, g.frame["b_base"])
+		g.emit("set", p, g.frame["pairs"])
+		g.emit("alignLoop")
+		g.label(name + "Sum")
+		for pair := range int16Unroll {
+			g.emit("loadEvenTwice", even, g.at(b, pair))
+			g.emit("loadOddTwice", odd, g.at(b, pair))
+			for i := 0; i < len(sums); i += 2 {
+				g.emit("broadcastTwo", w, word(i/int16Height, (1+pair)*int16Height+i%int16Height))
+				g.emit("accumulatePairs", sums[i], w, even)
+				g.emit("accumulatePairs", sums[i+1], w, odd)
+			}
+		}
+		for _, pointer := range pointers[:tiles] {
+			g.emit("increase", pointer, imm(4*int16Unroll*int16Height))
+		}
+		g.emit("increase", b, imm(4*int16Unroll*lanes))
+		g.emit("countDownBy", p, imm(int16Unroll), name+"Sum")
+
+		for i, sum := range sums {
+			if i%2 == 0 {
+				g.emit("unzipRows", sum, sums[i+1], w)
+			}
+			g.emit("broadcast", scale, word(i/int16Height, int16Height+2*(i%int16Height)))
+			g.emit("broadcast", bias, word(i/int16Height, int16Height+2*(i%int16Height)+1))
+			g.emit("toFloat", sum, sum)
+			g.emit("mul", sum, sum, unit)
+			g.emit("horner", sum, scale, bias)
+			g.emit("store", g.at(c, 0), sum)
+			g.emit("increase", c, ldc)
+			g.emit("leaveAtZero", m, "done")
+		}
+		g.emit("set", a, pointers[tiles-1])
+		g.emit("increase", a, imm(4*3*int16Height))
+		g.emit("jump", name)
+		g.label(name + "Done")
+	}
+	g.label("done")
+}
+
 // siluInt16 finds each column's unit, and then rounds SiLU to it. It takes
 // exp(-x) as a cubic to the power of 16, which needs no range reduction, and
 // follows four lines at once, since each is a long chain of multiplications.
@@ -155,6 +226,9 @@ func (g *gen) siluInt16(vectors int) {
 		g.emit("mul", rounders[j], top, k[0])
 	}
 
+	if g.has("prepareJoin") {
+		g.emit("prepareJoin", g.scalar())
+	}
 	cubic := interpolate(3, -4.2, 4.9, func(x float64) float64 { return math.Exp(-x / 16) })
 	g.emit("set", x, g.frame["x_base"])
 	g.emit("set", n, g.frame["x_len"])
@@ -185,6 +259,11 @@ func (g *gen) siluInt16(vectors int) {
 			g.emit("horner", y, y, k[0])
 		}
 		for i, y := range chains {
+			if g.has("reciprocal") {
+				g.emit("reciprocal", y, y)
+				g.emit("mulFrom", y, address(i))
+				continue
+			}
 			g.emit("load", k[1], address(i))
 			g.emit("div", y, k[1], y)
 		}

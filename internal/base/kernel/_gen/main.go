@@ -1,7 +1,7 @@
 // Command _gen writes the assembly of package kernel into the directory above.
 //
-// Each kernel is written once, in elementwise.go or matrix.go, in terms of
-// named operations. x86.go and neon.go say how each instruction set spells them.
+// Each kernel is written once, in terms of named operations. x86.go and neon.go
+// say how each instruction set spells them.
 package main
 
 import (
@@ -24,6 +24,7 @@ func main() {
 		g.peak("peakBF16", "dotPairs", 4)
 		g.siluPack()
 	})
+	generate(avx512VNNI(), func(g *gen) { g.int16(g.panelVNNI) })
 }
 
 func everything(g *gen) {
@@ -37,7 +38,7 @@ func everything(g *gen) {
 	g.siluPack()
 	g.formulas()
 	if g.has("mulPairs") {
-		g.int16()
+		g.int16(g.panelInt16)
 	}
 }
 

@@ -29,6 +29,9 @@ func x86(name string, width int, vectors []string, more map[string]string) *isa 
 		"jumpUnlessLess": "CMPQ {0}, {1}; JGE {2}",
 		"jumpIfFalse":    "CMPB {0}, $0; JEQ {1}",
 		"countDown":      "DECQ {0}; JNE {1}",
+		"countDownBy":    "SUBQ {1}, {0}; JNE {2}",
+		"leaveAtZero":    "DECQ {0}; JEQ {1}",
+		"jump":           "JMP {0}",
 		"alignLoop":      "PCALIGN $32",
 		"returnInt":      "MOVQ {1}, {0}",
 		"return":         "VZEROUPPER; RET",
@@ -40,6 +43,9 @@ func x86(name string, width int, vectors []string, more map[string]string) *isa 
 		"copy":         "VMOVAPS {1}, {0}",
 		"zero":         "VXORPS {0}, {0}, {0}",
 		"addFrom":      "VADDPS {1}, {0}, {0}",
+		"mulFrom":      "VMULPS {1}, {0}, {0}",
+		"minFrom":      "VMINPS {2}, {1}, {0}",
+		"maxFrom":      "VMAXPS {1}, {0}, {0}",
 		"zipLow":       "VUNPCKLPS {2}, {1}, {0}",
 		"zipHigh":      "VUNPCKHPS {2}, {1}, {0}",
 
@@ -106,14 +112,10 @@ func avx2() *isa {
 		"mergeFour": "VINSERTF128 ${2}, {1}, {0}, {0}",
 		"returnSum": sumY0,
 
-		"countDownBy": "SUBQ {1}, {0}; JNE {2}",
-		"leaveAtZero": "DECQ {0}; JEQ {1}",
-		"minFrom":     "VMINPS {2}, {1}, {0}",
-		"maxFrom":     "VMAXPS {1}, {0}, {0}",
-		"subInt":      "VPSUBD {2}, {1}, {0}",
-		"addHalves":   "VPADDW {2}, {1}, {0}",
-		"mulPairs":    "VPMADDWD {2}, {1}, {0}",
-		"joinHalves":  "VPSLLD $16, {1}, {1}; VPBLENDW $0xaa, {1}, {0}, {0}",
+		"subInt":     "VPSUBD {2}, {1}, {0}",
+		"addHalves":  "VPADDW {2}, {1}, {0}",
+		"mulPairs":   "VPMADDWD {2}, {1}, {0}",
+		"joinHalves": "VPSLLD $16, {1}, {1}; VPBLENDW $0xaa, {1}, {0}, {0}",
 	})
 	isa.tiles = []tile{{2, []int{6, 4, 1}}}
 	isa.light, isa.heavy = 1, 2
@@ -147,6 +149,23 @@ func avx512BF16() *isa {
 	for i := range uint32(16) {
 		isa.pool = append(isa.pool, (16+i)<<16|i)
 	}
+	return isa
+}
+
+func avx512VNNI() *isa {
+	isa := avx512()
+	isa.name = "VNNI"
+	maps.Copy(isa.ops, map[string]string{
+		"accumulatePairs": "VPDPWSSD {2}, {1}, {0}",
+		"broadcastTwo":    "VPBROADCASTQ {1}, {0}",
+		"loadEvenTwice":   "VMOVSLDUP {1}, {0}",
+		"loadOddTwice":    "VMOVSHDUP {1}, {0}",
+		// This swaps the odd lanes of {0} with the even lanes of {1}, by way of {2}.
+		"unzipRows":    "VMOVAPS {0}, {2}; VMOVSLDUP {1}, K2, {0}; VMOVSHDUP {2}, K3, {1}",
+		"prepareUnzip": "MOVL $0xaaaa, {0}; KMOVW {0}, K2; KNOTW K2, K3",
+		"joinHalves":   "VPSLLD $16, {1}, {1}; VPBLENDMW {1}, {0}, K2, {0}",
+		"prepareJoin":  "MOVL $0xaaaaaaaa, {0}; KMOVD {0}, K2",
+	})
 	return isa
 }
 
