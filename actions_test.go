@@ -8,6 +8,10 @@ import (
 	"testing"
 
 	"github.com/wary/wary"
+	"github.com/wary/wary/dynamics"
+	"github.com/wary/wary/internal/base/pool"
+	"github.com/wary/wary/internal/input/process"
+	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/plant"
 	"github.com/wary/wary/problem"
 )
@@ -140,6 +144,31 @@ func TestTheLoopStaysOpenUntilAnEffectIsIdentified(t *testing.T) {
 	for source, set := range map[wary.Source][]string{wary.Fallback: nil, wary.Planner: {"planner.allow_unidentified=true"}} {
 		if d, err := given(set...); d.Source != source {
 			t.Errorf("%v: %+v, %v", set, d, err)
+		}
+	}
+}
+
+func TestOnlyATestSettlesWhatALogLeftOpen(t *testing.T) {
+	drum, small := process.Drum, []string{"model.members=2", "model.hidden=[8]", "learn.updates=100", "planner.horizon=30"}
+	blind, err := ensemble.Fit(t.Context(), drum.Problem(small...), drum.Log(process.Quiet, 1, drum.Rows), ensemble.Options{Pool: pool.New(1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		set   []string
+		plans bool
+	}{
+		"the fallback": {nil, false},
+		"a dither":     {[]string{"learn.base={feed=60}", "learn.dither={feed=8}"}, true},
+	} {
+		a, planned := agentFor(t, drum.Problem(append(c.set, small...)...), wary.Options{Model: (*dynamics.Model)(blind)}), false
+		drum.Test(1, func(r process.Reading) []float64 {
+			d := a.tell(plant.Observation{State: r.State, Disturbance: r.Disturbance, Setpoint: r.Setpoint, Applied: r.Applied})
+			planned = planned || d.Source == wary.Planner
+			return d.Action
+		})
+		if planned != c.plans {
+			t.Errorf("under %s, it is %t that wary closed the loop", name, planned)
 		}
 	}
 }

@@ -50,7 +50,7 @@ type learner struct {
 	// Until a model of the run has shown what the actions do, each is vetted.
 	vetting      bool
 	finding      string // why the latest failed, or ""
-	unidentified int    // models that have failed
+	unidentified int    // fits that have failed so, or were needless
 
 	idle func() // called before the plant is kept waiting for a first fit; may be nil
 }
@@ -211,6 +211,9 @@ func (l *learner) nextFit() fit {
 	if l.fitted != nil && !l.spoiled {
 		f.current = l.fitted.ensemble
 	}
+	if l.finding != "" {
+		f.refused = l.latest
+	}
 	const fewestToAudit = 150
 	if f.audit = l.needsNoData() && l.Steps >= max(l.auditAt, fewestToAudit); f.audit {
 		l.auditAt = 2 * l.Steps
@@ -231,6 +234,8 @@ func (l *learner) finish(done outcome) error {
 	}
 	switch {
 	case done.abandoned:
+	case done.needless:
+		l.unidentified++
 	case done.err != nil:
 		if l.Rejected++; l.model == nil {
 			l.failure = done.err
