@@ -156,19 +156,23 @@ func TestOnlyATestSettlesWhatALogLeftOpen(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		set   []string
-		plans bool
+		steps int
+		want  wary.Source
 	}{
-		"the fallback": {nil, false},
-		"a dither":     {[]string{"learn.base={feed=60}", "learn.dither={feed=8}"}, true},
+		"the fallback":         {nil, 210, wary.Fallback},
+		"too few rows to tell": {[]string{"learn.base_steps=10"}, 15, wary.Fallback},
+		"a dither":             {[]string{"learn.base={feed=60}", "learn.dither={feed=8}"}, 210, wary.Planner},
 	} {
-		a, planned := agentFor(t, drum.Problem(append(c.set, small...)...), wary.Options{Model: (*dynamics.Model)(blind)}), false
+		a := agentFor(t, drum.Problem(append(c.set, small...)...), wary.Options{Model: (*dynamics.Model)(blind)})
+		var last wary.Decision
 		drum.Test(1, func(r process.Reading) []float64 {
-			d := a.tell(plant.Observation{State: r.State, Disturbance: r.Disturbance, Setpoint: r.Setpoint, Applied: r.Applied})
-			planned = planned || d.Source == wary.Planner
-			return d.Action
+			if c.steps--; c.steps >= 0 {
+				last = a.tell(plant.Observation{State: r.State, Disturbance: r.Disturbance, Setpoint: r.Setpoint, Applied: r.Applied})
+			}
+			return last.Action
 		})
-		if planned != c.plans {
-			t.Errorf("under %s, it is %t that wary closed the loop", name, planned)
+		if last.Source != c.want {
+			t.Errorf("after %s: %+v", name, last)
 		}
 	}
 }

@@ -3,14 +3,11 @@ package wary
 import (
 	"context"
 	"log/slog"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/wary/wary/internal/base/series"
 	"github.com/wary/wary/internal/control/assess"
 	"github.com/wary/wary/internal/control/plan"
-	"github.com/wary/wary/internal/model/effect"
 	"github.com/wary/wary/internal/model/ensemble"
 	"github.com/wary/wary/problem"
 )
@@ -23,16 +20,13 @@ type fit struct {
 	log     *slog.Logger
 
 	current *ensemble.Model // to go on from, and to judge by; may be nil
-	refused *ensemble.Model // the latest, if it knows no effect; may be nil
 	vet     bool            // the new model must show what the actions do
+	refused bool            // the last one did not
 	audit   bool            // the problem's equations are to be checked against the data
 }
 
 // run fits a model, going on from the current one, and judges it.
 func (f fit) run(ctx context.Context) outcome {
-	if f.refused != nil && f.awaitsTest() {
-		return outcome{needless: true}
-	}
 	began := time.Now()
 	m, err := ensemble.Refit(ctx, f.problem, f.data, f.current, f.options)
 	if err != nil {
@@ -49,19 +43,6 @@ func (f fit) run(ctx context.Context) outcome {
 	return done
 }
 
-// awaitsTest reports whether the data holds a refused log, and the run's own rows
-// identify no action. The mere change from the log's controller to the fallback may
-// show an effect, but too faintly to outweigh the log.
-func (f fit) awaitsTest() bool {
-	own := f.data.Within(1, math.MaxInt32)
-	if own.Len() == 0 || own.Len() == f.data.Len() {
-		return own.Len() < f.data.Len()
-	}
-	study := effect.Examine(f.problem, f.refused.Filled(own), effect.FewestSteps)
-	findings := slices.Concat(study.Findings...)
-	return !slices.Contains(findings, effect.Seen) && !slices.Contains(findings, effect.NoneSeen)
-}
-
 // judge admits a model only if it does as well as the current one.
 func (f fit) judge(m *ensemble.Model) outcome {
 	done := outcome{model: m}
@@ -70,6 +51,7 @@ func (f fit) judge(m *ensemble.Model) outcome {
 	}
 	if f.vet {
 		done.finding = unidentified(m, f.problem)
+		done.premature = f.refused && done.finding == "" && m.Effects().Untested(f.problem)
 	}
 	return done
 }

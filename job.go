@@ -21,7 +21,7 @@ type outcome struct {
 	refusal   error  // why the gate would not admit the model
 	finding   string // what the model does not know, if that rules out planning on it
 	abandoned bool   // it is no longer wanted
-	needless  bool   // nothing was fitted, since the run has not yet shown what the actions do
+	premature bool   // it had too few rows to overturn a finding
 
 	contradiction string // of the equations, by the data
 }

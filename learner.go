@@ -50,7 +50,7 @@ type learner struct {
 	// Until a model of the run has shown what the actions do, each is vetted.
 	vetting      bool
 	finding      string // why the latest failed, or ""
-	unidentified int    // fits that have failed so, or were needless
+	unidentified int    // models that have failed
 
 	idle func() // called before the plant is kept waiting for a first fit; may be nil
 }
@@ -207,12 +207,9 @@ func (l *learner) refit(ctx context.Context) error {
 
 // nextFit returns a fit of the data as it is now.
 func (l *learner) nextFit() fit {
-	f := fit{problem: l.problem, data: l.sound(), vet: l.vetting, log: l.journal.log}
+	f := fit{problem: l.problem, data: l.sound(), vet: l.vetting, refused: l.finding != "", log: l.journal.log}
 	if l.fitted != nil && !l.spoiled {
 		f.current = l.fitted.ensemble
-	}
-	if l.finding != "" {
-		f.refused = l.latest
 	}
 	const fewestToAudit = 150
 	if f.audit = l.needsNoData() && l.Steps >= max(l.auditAt, fewestToAudit); f.audit {
@@ -233,9 +230,7 @@ func (l *learner) finish(done outcome) error {
 		l.journal.warn("the plant contradicts the model's equations: " + done.contradiction + "; they may lack an actuator's lag, or have a wrong constant")
 	}
 	switch {
-	case done.abandoned:
-	case done.needless:
-		l.unidentified++
+	case done.abandoned || done.premature:
 	case done.err != nil:
 		if l.Rejected++; l.model == nil {
 			l.failure = done.err

@@ -81,10 +81,11 @@ func (l *learner) exclude(first, last int) int {
 }
 
 // withSample returns the run's own transitions, after the training rows that a model
-// from elsewhere carries. The model may be nil.
-func withSample(d *series.Data, m *ensemble.Model) *series.Data {
+// from elsewhere carries. The model may be nil. One that wary refuses gives no rows: they
+// show no effect, and noise on their actions would drown that of a test.
+func (a *Agent) withSample(d *series.Data, m *ensemble.Model) *series.Data {
 	all := &series.Data{States: d.States, Inputs: d.Inputs}
-	if m != nil {
+	if m != nil && !(a.vets(m) && unidentified(m, a.problem) != "") {
 		all.Episodes = slices.Clone(m.Sample().Episodes)
 	}
 	for e := range all.Episodes {

@@ -139,7 +139,7 @@ func (a *Agent) choose(e *entry, m *ensemble.Model, message string) error {
 				return err
 			}
 		}
-		data = withSample(data, root)
+		data = a.withSample(data, root)
 	}
 	next := newLearnedModel(m, data, l.fitted)
 	if err := a.controller.use(next); err != nil {

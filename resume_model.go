@@ -190,7 +190,7 @@ func (a *Agent) load(name, remedy string) (*ensemble.Model, error) {
 // that refits do not forget them, and shows them to the screen.
 func (a *Agent) study(m *ensemble.Model) {
 	if m != nil {
-		a.learner.keep(withSample(a.learner.data, m))
-		a.observer.now.screen.Study(a.learner.data)
+		a.learner.keep(a.withSample(a.learner.data, m))
+		a.observer.now.screen.Study(m.Sample())
 	}
 }

@@ -45,18 +45,26 @@ type Point struct {
 // leave alone does not count, unless all are such.
 func (t Table) Unidentified(p *problem.Problem) bool { return t.blind(p) != nil }
 
+// Untested reports whether the data was too short to show any action's effect on
+// some state that p is to control.
+func (t Table) Untested(p *problem.Problem) bool {
+	return slices.ContainsFunc(controlled(p), func(state string) bool { return !t.none(state, Untested) && t.none(state, Seen, Known) })
+}
+
+// none reports whether no effect on a state, or on any for "", has one of some findings.
+func (t Table) none(state string, findings ...Finding) bool {
+	return !slices.ContainsFunc(t, func(e Effect) bool {
+		return (state == "" || e.State == state) && slices.Contains(findings, e.Finding)
+	})
+}
+
 // blind returns the states that make a model unidentified.
 func (t Table) blind(p *problem.Problem) (states []string) {
-	none := func(state string, findings ...Finding) bool {
-		return !slices.ContainsFunc(t, func(e Effect) bool {
-			return (state == "" || e.State == state) && slices.Contains(findings, e.Finding)
-		})
-	}
-	if t == nil || none("", Constant, Feedback, Tied, Faint) && !none("", Seen, Untested, Known) {
+	if t == nil || t.none("", Constant, Feedback, Tied, Faint) && !t.none("", Seen, Untested, Known) {
 		return nil
 	}
 	for _, state := range controlled(p) {
-		if none(state, Seen, Untested, Known) {
+		if t.none(state, Seen, Untested, Known) {
 			states = append(states, state)
 		}
 	}
