@@ -159,10 +159,12 @@ func (a *auto) search(warm sequence) {
 		a.sampleOn()
 		a.refining.note(a.refineBest())
 	default:
-		a.refining.note(true)
+		exact, beaten := r.exact, false
 		if s.best.set(r.result); !s.late() && a.sampling.due() {
-			a.sampling.note(a.challenge())
+			beaten = a.challenge()
+			a.sampling.note(beaten)
 		}
+		a.refining.note(exact || !beaten)
 	}
 	if s.feedback == nil && r.constrained() && !s.late() && a.rerouting.due() {
 		a.rerouting.note(a.reroute())
@@ -186,17 +188,18 @@ func (a *auto) reroute() bool {
 }
 
 // challenge samples about the refined plan, and reports whether that led to a better one.
+// One batch is trial enough for an exact optimum. Among many actions it would seldom
+// beat even a poor one, so any other plan meets the whole search.
 func (a *auto) challenge() bool {
 	s, r := a.scorer, a.refiner
 	a.refined.set(r.result)
-	slack := r.slack()
-	if a.sample(a.refined.sequence) > slack {
-		if !r.exact {
-			a.sampleOn()
-		}
-		if !a.refineBest() || s.best.score > a.refined.score+2*slack+1e-3*math.Abs(a.sampled.score-a.refined.score) {
-			return true
-		}
+	slack, gain := r.slack(), a.sample(a.refined.sequence)
+	if !r.exact {
+		a.sampleOn()
+		gain = s.best.score - a.refined.score
+	}
+	if gain > slack && (!a.refineBest() || s.best.score > a.refined.score+2*slack+1e-3*math.Abs(a.sampled.score-a.refined.score)) {
+		return true
 	}
 	s.best.set(a.refined)
 	return false
