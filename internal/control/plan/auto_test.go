@@ -101,6 +101,33 @@ func TestIgnoresGrowthThatNoActionReaches(t *testing.T) {
 	}
 }
 
+const walker = `
+	reward = "next.x"
+	state = [{name = "x"}, {name = "phase"}]
+	action = [{name = "a", range = [-1, 1]}, {name = "b", range = [-1, 1]}, {name = "c", range = [-1, 1]},
+	          {name = "d", range = [-1, 1]}, {name = "e", range = [-1, 1]}, {name = "f", range = [-1, 1]}]
+	planner = {horizon = 10, iterations = 8, smoothness = 0.25}`
+
+// walk has a speed to which each leg adds by keeping in step. Ripples give its gradient many false tops.
+func walk(x, u []float64) {
+	x[0] *= 0.7
+	for leg, push := range u {
+		angle := x[1] + float64(leg)
+		x[0] += push*math.Sin(angle) + 0.3*math.Sin(12*push+angle)
+	}
+	x[1] += 1.3 + 0.1*u[0]
+}
+
+func TestLeavesAPoorOptimumAmongManyActions(t *testing.T) {
+	speed := func(kind string) float64 {
+		x, _ := newRig(t, walker, "planner.kind="+kind).on(walk).drive(walk, 100)
+		return stat.Mean(x[20:], nil)
+	}
+	if auto, sampled := speed("auto"), speed("icem"); auto < 0.8*sampled {
+		t.Errorf("the speed is %.3g, and %.3g by samples alone", auto, sampled)
+	}
+}
+
 const store = `
 	reward = "-target*u"
 	state = [{name = "x", limit = [0, 4]}]
