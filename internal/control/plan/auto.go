@@ -159,12 +159,12 @@ func (a *auto) search(warm sequence) {
 		a.sampleOn()
 		a.refining.note(a.refineBest())
 	default:
-		exact, beaten := r.exact, false
+		doubtful, beaten := a.doubtful(), false
 		if s.best.set(r.result); !s.late() && a.sampling.due() {
 			beaten = a.challenge()
 			a.sampling.note(beaten)
 		}
-		a.refining.note(exact || !beaten)
+		a.refining.note(!doubtful || !beaten)
 	}
 	if s.feedback == nil && r.constrained() && !s.late() && a.rerouting.due() {
 		a.rerouting.note(a.reroute())
@@ -187,16 +187,20 @@ func (a *auto) reroute() bool {
 	return false
 }
 
+// doubtful reports whether the refined plan must meet the whole search, and not one
+// batch. Among several actions, a batch seldom beats even a poor optimum.
+func (a *auto) doubtful() bool { return !a.refiner.exact && len(a.scorer.space.actions) > 1 }
+
 // challenge samples about the refined plan, and reports whether that led to a better one.
-// One batch is trial enough for an exact optimum. Among many actions it would seldom
-// beat even a poor one, so any other plan meets the whole search.
 func (a *auto) challenge() bool {
 	s, r := a.scorer, a.refiner
 	a.refined.set(r.result)
 	slack, gain := r.slack(), a.sample(a.refined.sequence)
-	if !r.exact {
+	if a.doubtful() {
 		a.sampleOn()
 		gain = s.best.score - a.refined.score
+	} else if gain > slack && !r.exact {
+		a.sampleOn()
 	}
 	if gain > slack && (!a.refineBest() || s.best.score > a.refined.score+2*slack+1e-3*math.Abs(a.sampled.score-a.refined.score)) {
 		return true
